@@ -1,0 +1,1 @@
+"""ReviewHub: code review for agent memory."""
