@@ -1,0 +1,1 @@
+"""Private files on disk: frozen content and the keys of the installation."""
