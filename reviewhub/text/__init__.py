@@ -1,0 +1,1 @@
+"""Reading, splitting, searching and comparing source text. Offsets count code points."""
