@@ -1,0 +1,50 @@
+"""What the adapter returns for stores, memories and versions."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class StoreInfo:
+    id: str
+    name: str
+    description: str
+    metadata: dict[str, str]
+    archived: bool
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Memory:
+    """`sha256` is the provider's claim. Only `retrieve` fills `content`."""
+
+    id: str
+    store_id: str
+    version_id: str
+    path: str
+    sha256: str
+    content: bytes | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class MemoryVersion:
+    """`created_by` reads like `api_actor:apikey_1`, and is empty if no author was recorded."""
+
+    id: str
+    memory_id: str
+    store_id: str
+    operation: str
+    path: str | None
+    sha256: str | None
+    content: bytes | None = field(repr=False)
+    created_at: datetime
+    created_by: str
+    redacted: bool
+
+
+def budget(cap_cents: int) -> Json:
+    """A session's spending cap as the API spells it."""
+    return {"type": "limit", "max_list_cost": {"amount": str(cap_cents), "currency": "USD"}}
