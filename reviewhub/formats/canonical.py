@@ -26,7 +26,7 @@ class _Codec(NamedTuple):
     read: Callable[[Any], Any]
 
 
-def to_object(instance: object) -> dict[str, Any]:
+def to_object(instance: Any) -> dict[str, Any]:
     document = {}
     for name, key, codec in _layout(instance.__class__):
         try:
@@ -36,7 +36,7 @@ def to_object(instance: object) -> dict[str, Any]:
     return document
 
 
-def from_object(cls: type[T], document: object) -> T:
+def from_object(cls: Callable[..., T], document: object) -> T:
     """Extra keys are not noticed here: callers encode the result and compare the bytes."""
     if not isinstance(document, dict):
         raise ValueError("is not a JSON object")
@@ -67,7 +67,7 @@ def load_object(data: bytes) -> dict[str, Any]:
 
 
 @cache
-def _layout(cls: type[Any]) -> list[tuple[str, str, _Codec]]:
+def _layout(cls: Any) -> list[tuple[str, str, _Codec]]:
     hints = get_type_hints(cls)
     return [(f.name, _camel_case(f.name), _codec(hints[f.name])) for f in fields(cls)]
 
