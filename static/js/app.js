@@ -1,0 +1,19 @@
+// Every page works without scripts. These add conveniences, chosen by data attributes.
+import { countTicks, fillFromFragment } from "./forms.js";
+import { focusScrollAreas, revealCurrentTabs } from "./page.js";
+import { revealQuotes } from "./source.js";
+import { showTimes } from "./times.js";
+
+function enhance() {
+  showTimes();
+  countTicks();
+  fillFromFragment();
+  revealQuotes();
+  focusScrollAreas();
+}
+
+enhance();
+revealCurrentTabs();
+document.addEventListener("htmx:afterSwap", enhance);
+// Settling puts back the server's attributes on swapped elements that have an id.
+document.addEventListener("htmx:afterSettle", enhance);

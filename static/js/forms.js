@@ -1,0 +1,65 @@
+// Ticked batches, single submission, and tokens carried in the URL fragment.
+function tickBoxes(form) {
+  return [...form.elements].filter((field) => field.matches("input[data-tick]:enabled"));
+}
+
+export function countTicks() {
+  for (const element of document.querySelectorAll("[data-tick-all], [data-tick-count]")) {
+    const form = element.form ?? element.closest("form");
+    if (!form) continue;
+    const boxes = tickBoxes(form);
+    const ticked = boxes.filter((box) => box.checked).length;
+    if (element.matches("[data-tick-count]")) {
+      element.textContent = ticked;
+    } else {
+      element.checked = ticked > 0 && ticked === boxes.length;
+      element.indeterminate = ticked > 0 && ticked < boxes.length;
+    }
+  }
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("input[data-tick-all]")) {
+    for (const box of tickBoxes(target.form)) box.checked = target.checked;
+  }
+  countTicks();
+});
+
+// The form is marked, not its button disabled: a disabled button's value is not sent.
+function markSent(form) {
+  if (!form.hasAttribute("data-repeatable")) form.setAttribute("data-sent", "");
+}
+
+function refuseRepeat(event) {
+  if (!event.target.hasAttribute("data-sent")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+document.addEventListener("submit", refuseRepeat, { capture: true });
+document.addEventListener("submit", ({ target, defaultPrevented }) => {
+  if (!defaultPrevented && target.matches("[method=post]")) markSent(target);
+});
+document.addEventListener("htmx:beforeSend", ({ target, detail }) => {
+  if (!target.matches("form") || detail.requestConfig.verb !== "post") return;
+  markSent(target);
+  detail.xhr.addEventListener("loadend", () => target.removeAttribute("data-sent"));
+});
+window.addEventListener("pageshow", () => {
+  for (const form of document.forms) form.removeAttribute("data-sent");
+  countTicks();
+});
+
+// A fragment is never sent to the server, so a token in it stays out of access logs.
+export function fillFromFragment() {
+  const input = document.querySelector("input[data-from-fragment]");
+  const token = location.hash.slice(1);
+  if (!input || !token || document.getElementById(token)) return;
+  if (!input.value) {
+    input.value = token;
+    input.closest(".field")?.setAttribute("hidden", "");
+  }
+  history.replaceState(history.state, "", location.pathname + location.search);
+}
+
+window.addEventListener("hashchange", fillFromFragment);
