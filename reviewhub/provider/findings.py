@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 SECRET_NAME = re.compile(r"token|secret|passw|credential|auth|key$|header|cookie", re.IGNORECASE)
-URL = re.compile(r"([a-z][a-z0-9+.-]*://)(?:([^/?#]*)@)?([^?#]*)(?:[?#](.*))?", re.I | re.DOTALL)
+URL = re.compile(r"://(?:([^/?#\s]*)@)?([^?#\s]*)([?#]\S*)?")
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ def without_secrets(value: Any, name: str = "", secret: bool = False) -> Any:
         return [without_secrets(inner, secret=secret) for inner in value]
     if not isinstance(value, str):
         return value
-    if secret:
-        return _hidden(value)
-    if url := URL.fullmatch(value):
-        scheme, login, place, query = url.groups()
-        login = f"{_hidden(login)}@" if login else ""
-        query = f"?{_hidden(query)}" if query else ""
-        return f"{scheme}{login}{place}{query}"
-    return value
+    return _hidden(value) if secret else URL.sub(_without_login_or_query, value)
+
+
+def _without_login_or_query(url: re.Match[str]) -> str:
+    login, place, query = url.groups()
+    login = f"{_hidden(login)}@" if login else ""
+    query = f"?{_hidden(query)}" if query else ""
+    return f"://{login}{place}{query}"
 
 
 def _hidden(text: str) -> str:

@@ -12,8 +12,17 @@ from reviewhub.provider.shapes import Json, budget
 
 Findings = Iterator[Finding]
 
-NAMING_KEYS = ("name", "mcp_server_name", "skill_id", "url", "file_id", "memory_store_id")
-NAMING_KEYS += ("role_arn", "outcome_id", "type")
+NAMING_KEYS = (
+    "name",
+    "mcp_server_name",
+    "skill_id",
+    "url",
+    "file_id",
+    "memory_store_id",
+    "role_arn",
+    "outcome_id",
+    "type",
+)
 PER_SESSION_KEYS = ("id", "created_at", "updated_at")
 
 
