@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from reviewhub.text.prose import BOLD_LINE, COLONS
+
 Kind = Literal["heading", "paragraph", "item", "header", "row", "code", "hidden", "break"]
 
 _FRONT_MATTER = re.compile(
@@ -84,9 +86,9 @@ class _Scanner:
         if depth > self.quote_depth or (block and block.kind == "code" and not indented):
             yield from self._close()
             block = None
-        self.quote_depth = depth
+        quoted, self.quote_depth = depth or self.quote_depth, depth
 
-        if rule and block and self._underlines(block, rule.rstrip(), indent):
+        if rule and block and not quoted and self._underlines(block, rule.rstrip(), indent):
             block.kind, block.level = "heading", 1 if rule[0] == "=" else 2
             yield from self._close()
         elif rule and not indented:
@@ -111,23 +113,22 @@ class _Scanner:
             self.list_indent = indent + _width(marker)
             if rest:
                 self.open = Block("item", line.start("rest"), end, indent)
-        elif self.text.startswith("<!--", start) and start < self.last_comment_end:
+        elif self._starts_comment(line.start(), start):
             yield from self._close()
             self.position = self.text.index("-->", start) + len("-->")
             yield Block("hidden", start, self.position)
         elif self.in_table and "|" in line[0]:
             yield Block("row", start, end, indent)
-        elif block:
+        elif block and not _is_next_label(block, self.text[start:end], indent):
             block.end = end
         else:
-            self.in_table = False
+            yield from self._close()
             self.list_indent = min(self.list_indent, indent)
             self.open = Block("code" if indented else "paragraph", start, end, indent)
 
     def _underlines(self, block: Block, rule: str, indent: int) -> bool:
         return (
             block.kind == "paragraph"
-            and not self.quote_depth
             and min(self.list_indent, block.indent) <= indent < _CODE_INDENT
             and (not rule.strip("=") or (len(rule) > 1 and not rule.strip("-")))
         )
@@ -147,6 +148,14 @@ class _Scanner:
             return True
         return self.text[self.open.end - 1] in ":.："
 
+    def _starts_comment(self, line_start: int, start: int) -> bool:
+        """Only a line's first comment is a block, or a line of them would be read for each."""
+        return (
+            self.text.startswith("<!--", start)
+            and start < self.last_comment_end
+            and (not line_start or self.text[line_start - 1] == "\n")
+        )
+
     def _fenced(self, line: re.Match[str], indent: int) -> Block:
         start, end = self.position, len(self.text)
         self.position = end
@@ -157,6 +166,13 @@ class _Scanner:
                 break
         language = line["rest"].strip().partition(" ")[0].lower()
         return Block("code", start, end, indent, language=language)
+
+
+def _is_next_label(block: Block, line: str, indent: int) -> bool:
+    """CommonMark would join an unindented "Don't:" to the last bullet of the "Do:" list."""
+    if block.kind != "item" or indent > block.indent or line[0].islower():
+        return False
+    return line.endswith(COLONS) or bool(BOLD_LINE.fullmatch(line))
 
 
 def _width(space: str) -> int:

@@ -39,17 +39,26 @@ def command_groups(text: str, block: Block) -> Iterator[Group]:
         elif text[comment_end : comment.start()].strip():
             yield Group(start, comment.start(), banner, setup)
         elif before.strip():
-            banner = _comment_text(before)
+            banner = opening_comment(before) or banner
         start, comment_end = comment.span()
     yield Group(start, block.end, banner, setup)
 
 
-def describe_commands(source: str) -> str:
+def describe_commands(setup: str, source: str) -> str:
     comment = _COMMENTS.match(source)
-    if not comment:
-        return describe_code(source, commands=True)
-    code = describe_code(source[comment.end() :], commands=True)
-    return ": ".join(filter(None, [_comment_text(comment[0]).rstrip(".:"), code]))
+    code = describe_code(source[comment.end() if comment else 0 :], commands=True)
+    purpose = opening_comment(source).rstrip(".:")
+    after = f"(after {code_span(setup)})" if setup and code else ""
+    if "\n" in code:
+        label = f"{purpose} {after}".strip()
+        return f"{label}:{code}" if label else code
+    return f"{': '.join(filter(None, [purpose, code]))} {after}".strip()
+
+
+def opening_comment(source: str) -> str:
+    comment = _COMMENTS.match(source)
+    lines = (line.strip().lstrip("#").strip() for line in comment[0].split("\n")) if comment else ()
+    return " ".join(line for line in lines if line.strip("-=*#"))
 
 
 def describe_code(source: str, *, commands: bool = False) -> str:
@@ -58,8 +67,3 @@ def describe_code(source: str, *, commands: bool = False) -> str:
         fence = "~~~~" if "```" in code else "```"
         return f"\n{fence}\n{code}\n{fence}"
     return ", ".join(code_span(line) for line in code.split("\n") if line)
-
-
-def _comment_text(comment: str) -> str:
-    lines = (line.strip().lstrip("#").strip() for line in comment.split("\n"))
-    return " ".join(line for line in lines if line.strip("-=*#"))

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 from hashlib import blake2b
+from itertools import pairwise
 
-from reviewhub.text.prose import SENTENCE_END, words
+from reviewhub.text.prose import COLONS, SENTENCE_END, words
 
 SHORT_LEAD = 200
-COLONS = (":", "：")
 # Words that can reverse the meaning of whatever stands under them.
 NEGATION = re.compile(
     r"\b(?:not?|never|none|cannot|\w{2,6}n['’]t|donts?|avoid\w*|forbid\w*|prohibit\w*|ban(?:ned)?"
@@ -62,6 +62,16 @@ class Context:
         return (topic + "".join(leads) + body).replace(" \n```", "\n```", 1).lstrip("\n")
 
 
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """`body` is what the passage says; it is empty for headings, lead-ins and comments."""
+
+    start: int
+    end: int
+    context: Context
+    body: str = ""
+
+
 def _repeats(topic: str, parent: str) -> bool:
     """Whether "Main Commands" makes its parent "Commands" needless."""
     return f" {parent.casefold()} " in f" {topic.casefold()} " and bool(words(parent))
@@ -76,7 +86,7 @@ def _shorten(lead: str) -> str:
     if len(lead) <= SHORT_LEAD:
         return lead
     starts = [0, *(end.end() for end in SENTENCE_END.finditer(lead) if end.end() < len(lead))]
-    sentences = [lead[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+    sentences = [lead[start:end] for start, end in pairwise(starts)]
     kept = [text for text in sentences if NEGATION.search(text) or POINTS_AHEAD.search(text)]
     lead = "".join(kept) + lead[starts[-1] :]
     if len(lead) <= _MAX_LEAD:

@@ -30,7 +30,7 @@ class Piece:
 
 @dataclass(frozen=True, slots=True)
 class Hunk:
-    """`skipped_lines` unchanged lines are folded before it; `line` counts from 1 in the new text."""
+    """`skipped_lines` are folded before it; `line` is its first line in the new text, from 1."""
 
     skipped_lines: int
     line: int

@@ -1,53 +1,54 @@
 """A document as passages: each block, or part of one, with the context it stands under."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, pairwise, zip_longest
+from itertools import chain, zip_longest
 
 from reviewhub.text.blocks import Block, scan
 from reviewhub.text.commands import command_groups, describe_code, describe_commands, holds_commands
 from reviewhub.text.context import (
-    COLONS,
     NEGATION,
     POINTS_AHEAD,
     SHORT_LEAD,
     Context,
+    Passage,
     last_sentence,
 )
+from reviewhub.text.fitting import fit
 from reviewhub.text.outline import read_heading
-from reviewhub.text.prose import SENTENCE_END, code_span, plain
+from reviewhub.text.prose import BOLD_LINE, COLONS, plain
 
-MAX_CLAIM = 4_000
-MAX_QUOTE = 16_000
-
+_END = Block("break", 0, 0)
 _FULL_STOPS = (".", "!", "。", "！")
-_BOLD_LINE = re.compile(r"(?:[^\w\s*]{1,3} )?(\*\*|__)[^*\n]{1,80}(?<![.!。])\1:?")
 _ORDER = re.compile(r"(?:always|never|do not|don['’]t|avoid|prefer|use) \S+ \S", re.I)
+_ANNOUNCES = re.compile(r"\b(?:the following|as follows|these)(?: \w+)?\.?$", re.I)
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
-_LINE_END = re.compile(r"\n")
-_ANY_END = re.compile(rf"\n|{SENTENCE_END.pattern}")
 _SAYS_NOTHING = re.compile(r"(?:[\W_]|(?<=<)/?(?:details|div|p|br|hr)\b[^<>]*+(?=>))*+")
-
-
-@dataclass(frozen=True, slots=True)
-class Passage:
-    """`body` is what the passage says; it is empty for headings, lead-ins and comments."""
-
-    start: int
-    end: int
-    context: Context
-    body: str = ""
 
 
 @dataclass(slots=True)
 class _Lead:
-    """A block that governs those indented under it or, if `run` is set, those that follow it."""
+    """A block that governs those indented under it, and the `run` of one kind that follows it."""
 
     indent: int
     context: Context
     run: str | None = None
+    # It governs one paragraph only.
+    once: bool = False
+    # It looks like the blocks it governs, so the next such lead-in replaces it.
+    among_peers: bool = False
+
+    def governs(self, block: Block, *, ends_run: bool) -> bool:
+        if block.kind == self.run and self.run in ("code", "header"):
+            return True
+        if block.indent != self.indent:
+            return block.indent > self.indent
+        if ends_run and self.among_peers:
+            return False
+        # An unindented example between two bullets does not end their list.
+        return block.kind == self.run or (block.kind == "code" and self.run == "item")
 
 
 def passages(text: str) -> Iterator[Passage]:
@@ -65,40 +66,35 @@ class _Reader:
         self.table = Context()
 
     def read(self) -> Iterator[Passage]:
-        visible = (block for block in scan(self.text) if block.kind != "hidden")
-        position = 0
-        for block, following in pairwise(chain(visible, [Block("break", 0, 0)])):
-            for passage in self._block(block, following):
-                yield from self._between(position, passage.start, passage.context)
-                position = passage.end
-                yield passage
-        yield from self._between(position, len(self.text), self.base)
-
-    def _between(self, start: int, end: int, context: Context) -> Iterator[Passage]:
-        """Front matter and comments say nothing, but may be cited."""
-        gap = self.text[start:end]
-        if start == 0 and gap.startswith(("---\n", "+++\n")):
-            yield Passage(0, len(gap.rstrip("#*- \n")), Context())
-        elif "<!--" in gap and "-->" in gap:
-            yield Passage(start + gap.index("<!--"), start + gap.rindex("-->") + 3, context)
+        # Each block is read with the next visible one in sight, since a lead-in depends on it.
+        waiting: list[Block] = []
+        for following in chain(scan(self.text), [_END]):
+            if following.kind != "hidden":
+                for block in waiting:
+                    yield from self._block(block, following)
+                waiting.clear()
+            waiting.append(following)
 
     def _block(self, block: Block, following: Block) -> Iterator[Passage]:
-        if block.kind == "heading":
-            yield self._heading(block, following)
-            return
-        context = self._context_of(block)
+        source = self.text[block.start : block.end]
         match block.kind:
+            case "heading":
+                yield self._heading(block, following)
+            case "hidden":
+                yield Passage(block.start, block.end, self.base)
+            case "break":
+                self.base = self.sections[-1][1]
+                self.leads.clear()
             case "header":
-                source = self.text[block.start : block.end]
-                self.columns = [cell[:SHORT_LEAD] for cell in _cells(source)]
-                self.table = context.depending_on(" | ".join(_cells(source)))
+                context, self.columns = self._context_of(block), _cells(source)
+                self.table = context.depending_on(" | ".join(self.columns))
                 yield Passage(block.start, block.end, context)
             case "row":
-                yield from self._fit(block.start, block.end, self.table, self._describe_row)
+                yield Passage(block.start, block.end, self.table, _row(self.columns, source))
             case "code":
-                yield from self._code(block, context)
+                yield from self._code(block, self._context_of(block))
             case "paragraph" | "item":
-                yield from self._prose(block, following, context)
+                yield from self._prose(block, following, source)
 
     def _heading(self, block: Block, following: Block) -> Passage:
         heading = read_heading(self.text, block)
@@ -111,90 +107,73 @@ class _Reader:
         self.base = context.under_heading(heading.title, self.text[block.start : block.end])
         self.sections.append((heading.level, self.base))
         self.leads.clear()
-        empty = following.end == 0 or 0 < following.level <= heading.level
+        empty = following is _END or 0 < following.level <= heading.level
         if empty and _ORDER.match(heading.title):
             return Passage(block.start, block.end, context, heading.title)
         return Passage(block.start, block.end, self.base)
 
-    def _context_of(self, block: Block) -> Context:
-        while self.leads:
-            lead = self.leads[-1]
-            if block.kind in (lead.run, "row") or block.indent > lead.indent:
-                if lead.run == "paragraph" and block.indent <= lead.indent:
-                    lead.run = None
-                return lead.context
+    def _context_of(self, block: Block, *, ends_run: bool = False) -> Context:
+        while self.leads and not self.leads[-1].governs(block, ends_run=ends_run):
             self.leads.pop()
-        return self.base
+        if not self.leads:
+            return self.base
+        if self.leads[-1].once:
+            self.leads[-1].run = None
+        return self.leads[-1].context
 
-    def _prose(self, block: Block, following: Block, context: Context) -> Iterator[Passage]:
-        source = self.text[block.start : block.end]
+    def _prose(self, block: Block, following: Block, source: str) -> Iterator[Passage]:
         body = plain(source)
-        bold, colon = bool(_BOLD_LINE.fullmatch(source)), body.endswith(COLONS)
+        bold, colon = bool(BOLD_LINE.fullmatch(source)), body.endswith(COLONS)
         has_follower = following.kind not in ("break", "heading")
-        is_label = colon and len(body) <= SHORT_LEAD and last_sentence(body) == body
-        if bold and block.kind == "paragraph" and not colon and not block.indent and has_follower:
+        has_children = has_follower and block.kind == "item" and following.indent > block.indent
+        is_label = colon and len(body) <= SHORT_LEAD
+        is_label = is_label and (has_follower or last_sentence(body) == body)
+        context = self._context_of(block, ends_run=colon and not has_children)
+        if bold and block.kind == "paragraph" and not block.indent and has_follower and not colon:
             context = self.sections[-1][1]
             self.base, is_label = context.under_lead(f"{body}:"), not _ORDER.match(body)
             self.leads.clear()
-        elif has_follower and following.indent > block.indent and block.kind == "item":
+        elif has_children:
             is_label = (colon or bold or body.isalnum()) and len(body) <= SHORT_LEAD
-            lead = body if colon or not is_label else f"{body}:"
+            lead = f"{body}:" if is_label and not colon else body
             self.leads.append(_Lead(block.indent, context.under_lead(lead)))
         elif _introduces(block, body, following):
-            is_label = colon and has_follower and len(body) <= SHORT_LEAD
-            is_label = is_label or (colon and last_sentence(body) == body and len(body) < 80)
-            self.leads.append(_Lead(block.indent, context.under_lead(body), following.kind))
+            indent = min(block.indent, following.indent) if not self.leads else block.indent
+            once = following.kind == "paragraph" and not (bold or POINTS_AHEAD.search(body))
+            among_peers = following.kind == block.kind and not once
+            if not colon and _only_announces(body):
+                is_label, body = True, body.rstrip(".。") + ":"
+            inner = context.under_lead(body)
+            self.leads.append(_Lead(indent, inner, following.kind, once, among_peers))
         elif block.kind == "item":
             is_label = is_label and len(body.split()) < 4
-        if is_label:
+        if is_label or _SAYS_NOTHING.fullmatch(body):
             yield Passage(block.start, block.end, context)
         else:
-            yield from self._fit(block.start, block.end, context, plain, body)
+            yield from fit(source, block.start, context, plain)
 
     def _code(self, block: Block, context: Context) -> Iterator[Passage]:
         context = context.depending_on(block.language)
         if not holds_commands(self.text, block):
-            yield from self._fit(block.start, block.end, context, describe_code)
+            yield from fit(self.text[block.start : block.end], block.start, context, describe_code)
             return
         banner, under_banner = "", context
         for group in command_groups(self.text, block):
-            if group.banner is not banner and (banner := group.banner):
-                under_banner = context.under_lead(banner)
-            inner = under_banner if banner else context
-            describe = partial(_describe_after, group.setup)
-            yield from self._fit(group.start, group.end, inner.depending_on(group.setup), describe)
-
-    def _describe_row(self, source: str) -> str:
-        cells = _cells(source)
-        named = zip_longest(self.columns[: len(cells)], cells, fillvalue="")
-        return "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
-
-    def _fit(
-        self, start: int, end: int, context: Context, describe: Callable[[str], str], body: str = ""
-    ) -> Iterator[Passage]:
-        """The block as one passage, or as several if it is over a limit."""
-        source = self.text[start:end]
-        body = body or describe(source)
-        room = MAX_CLAIM - len(context.claim(": ", every_heading=True))
-        parts = [(start, source, body)]
-        if len(body) > room or len(source) > MAX_QUOTE:
-            context = context.depending_on(source)
-            size = max(room - 100, SHORT_LEAD)
-            parts = [(start + at, part, said) for at, part, said in _parts(source, size, describe)]
-        for at, part, said in parts:
-            if quote := part.strip():
-                first = at + len(part) - len(part.lstrip())
-                said = "" if describe is plain and _SAYS_NOTHING.fullmatch(said) else said
-                yield Passage(first, first + len(quote), context, said)
+            if group.banner is not banner:
+                banner, under_banner = group.banner, context.under_lead(group.banner)
+            inner = under_banner.depending_on(group.setup)
+            describe = partial(describe_commands, group.setup)
+            yield from fit(self.text[group.start : group.end], group.start, inner, describe)
 
 
 def _introduces(block: Block, body: str, following: Block) -> bool:
     """Whether a block leads in to the blocks after it, though they are not indented under it."""
     if block.kind == "item":
-        return body.endswith(COLONS) and following.kind in ("code", "header")
+        adjoins = following.indent == block.indent or following.kind in ("code", "header")
+        return body.endswith(COLONS) and adjoins and following.kind not in ("break", "heading")
     if body.endswith(COLONS):
         return True
-    if following.kind not in ("item", "header", "code") or following.indent < block.indent:
+    if following.kind not in ("item", "header", "code") or following.indent < block.indent - 1:
         return False
     last = last_sentence(body)
     return bool(
@@ -202,36 +181,23 @@ def _introduces(block: Block, body: str, following: Block) -> bool:
     )
 
 
-def _describe_after(setup: str, source: str) -> str:
-    body = describe_commands(source)
-    return f"{body} (after {code_span(setup)})" if setup and body else body
+def _only_announces(body: str) -> bool:
+    """Such as "Things to avoid" or "Never do the following." above a list."""
+    if len(body) > 80 or last_sentence(body) != body:
+        return False
+    if _ANNOUNCES.search(body):
+        return True
+    return body[-1:].isalpha() and len(body.split()) <= 3 and not _ORDER.match(body)
+
+
+def _row(columns: list[str], source: str) -> str:
+    cells = _cells(source)
+    named = zip_longest(columns[: len(cells)], cells, fillvalue="")
+    return "; ".join(
+        f"{name[:SHORT_LEAD]}: {cell}" if name else cell for name, cell in named if cell
+    )
 
 
 def _cells(row: str) -> list[str]:
     cells = _CELL_EDGE.split(row.lstrip("> \t").removeprefix("|"))
     return [plain(cell).replace("\\|", "|") for cell in cells]
-
-
-def _parts(
-    source: str, size: int, describe: Callable[[str], str]
-) -> Iterator[tuple[int, str, str]]:
-    """Cut at sentence ends, else line ends. A stretch with neither stays whole."""
-    start = 0
-    while start < len(source):
-        end = len(source) if len(source) - start <= size else _cut(source, start, start + size)
-        part = source[start:end]
-        said = describe(part)
-        if len(said) > size + 50 and len(part) <= size and size > SHORT_LEAD:
-            for at, smaller, said in _parts(part, size // 2, describe):
-                yield start + at, smaller, said
-        else:
-            yield start, part, said
-        start = end
-
-
-def _cut(source: str, start: int, limit: int) -> int:
-    for boundary in (SENTENCE_END, _LINE_END):
-        if ends := [found.end() for found in boundary.finditer(source, start, limit)]:
-            return ends[-1]
-    later = _ANY_END.search(source, limit)
-    return later.end() if later else len(source)

@@ -11,13 +11,17 @@ WORD_CHARACTER = rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
 WORD = re.compile(rf"{WORD_CHARACTER}++|[{UNSPACED}]")
 SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?][\"'”’)*_]{0,4}\s+|[。！？]\s*")
 
+COLONS = (":", "：")
+BOLD_LINE = re.compile(r"(?:[^\w\s*]{1,3} )?(\*\*|__)[^*\n]{1,80}(?<![.!。])\1:?")
+
 _CODE = r"(?P<code>(?<!`)(?P<ticks>`{1,3})(?!`).{1,500}?(?<!`)(?P=ticks)(?!`))"
 _CODE_OR_COMMENT = re.compile(rf"{_CODE}|<!--(?:(?!<!--).)*?-->", re.S)
 # Stricter than CommonMark, so that bare globs, products and __dunder__ names keep their marks.
 _CODE_OR_EMPHASIS = re.compile(
-    rf"""{_CODE}|(?=[*_])(?:(?<![^\s(\["'“‘—–{UNSPACED}])|(?<=\w/)(?=\*\*\w))(?!__[a-z]+__)
+    rf"""{_CODE}|(?=[*_])(?<![^\s(\["'“‘—–{UNSPACED}])(?!__[a-z]+__)
     (?P<mark>\*{{1,3}}+|_{{1,3}}+)(?![\s/,)]|(?<!\*\*)\.)
-    (?P<inner>(?:`[^`]{{1,500}}+`|(?!\s(?P=mark)(?![*_])\S).){{1,500}}?)(?<![\s\\])(?<!\w[/.](?=\*(?!\*)\S))
+    (?P<inner>(?:`[^`]{{1,500}}+`|(?<=\s)(?!(?P=mark))\*\w[^*`]{{0,200}}+(?<!\s)\*|(?!(?P=mark))[^`]){{1,999}}+)
+    (?<![\s\\])(?<!\w[/.](?=\*(?!\*)\S))
     (?P=mark)(?![*_]|{WORD_CHARACTER})""",
     re.X,
 )

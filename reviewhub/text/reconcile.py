@@ -13,6 +13,8 @@ from reviewhub.text.passages import passages
 from reviewhub.text.prose import words
 from reviewhub.text.rules import Rule, rules_of
 
+State = Literal["unchanged", "changed", "gone"]
+
 # The share of words that an edited passage must keep, by where its successor stands.
 _KEPT_IN_PLACE, _KEPT_IN_SECTION, _KEPT_ELSEWHERE = 0.2, 0.5, 0.7
 _NEIGHBOURS = 4
@@ -23,7 +25,7 @@ _COMPARED_LENGTH = 2_000
 class Fate:
     """`span` and `headings` are in the new text; a gone passage keeps its old headings."""
 
-    state: Literal["unchanged", "changed", "gone"]
+    state: State
     span: Span | None
     headings: tuple[str, ...]
     old_rule: Rule | None
@@ -77,9 +79,8 @@ def reconcile(old_text: str, new_text: str, cited: Mapping[str, Span]) -> Reconc
 def _fate(old: _Revision, new: _Revision, successors: dict[int, int], span: Span) -> Fate:
     quote, touched = old.text[span.start : span.end], old.touching(span)
     if not touched:
-        found = locate(new.text, quote, near=span.start)
-        same = old.text == new.text
-        return Fate("unchanged" if same else "changed" if found else "gone", found, (), None, None)
+        state: State = "unchanged" if old.text == new.text else "gone"
+        return Fate(state, span if state == "unchanged" else None, (), None, None)
     first = old.passages[touched[0]]
     old_rule = old.rules[touched[0]] if span == Span(first.start, first.end) else None
     heirs = [successors[index] for index in touched if index in successors]
@@ -136,8 +137,8 @@ def _pair_equal(
 
 def _similar(
     old: _Revision, new: _Revision, pairs: dict[int, int]
-) -> Iterator[tuple[float, int, int, int]]:
-    """Plausible edits as (-score, distance, old, new): neighbours, or sharing a rare word."""
+) -> Iterator[tuple[float, float, int, int, int]]:
+    """Plausible edits as (*rank, old, new), among neighbours and users of the same rare words."""
     free = _unpaired(new, set(pairs.values()))
     wording = {index: words(new.quotes[index][:_COMPARED_LENGTH]) for index in free}
     users = defaultdict(list)
@@ -166,10 +167,13 @@ def _similar(
                 last = (index + 1, heir + 1) == (len(old.quotes), len(new.quotes))
                 in_place = heir == expected and (last or pairs.get(index + 1) == heir + 1)
                 needed = _KEPT_IN_PLACE if in_place else _KEPT_IN_SECTION
-                if in_place:
-                    letters = quote[:_COMPARED_LENGTH], new.quotes[heir][:_COMPARED_LENGTH]
-                    score = max(score, Indel.normalized_similarity(*letters, score_cutoff=0.6))
+                if in_place and _spelled_alike(quote, new.quotes[heir]):
+                    score = max(score, needed)
             elif heir == expected:
                 needed = _KEPT_IN_SECTION
             if score >= needed:
-                yield needed / 10 - score, abs(heir - expected), index, heir
+                yield -score, needed, abs(heir - expected), index, heir
+
+
+def _spelled_alike(old: str, new: str) -> bool:
+    return Indel.normalized_similarity(old[:_COMPARED_LENGTH], new[:_COMPARED_LENGTH]) >= 0.6

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reviewhub.text.passages import Passage, passages
+from reviewhub.text.context import Passage
+from reviewhub.text.passages import passages
 
 
 @dataclass(frozen=True, slots=True)
