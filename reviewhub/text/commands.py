@@ -62,7 +62,7 @@ def opening_comment(source: str) -> str:
 
 
 def describe_code(source: str, *, commands: bool = False) -> str:
-    code = dedent(source).strip("\n").rstrip()
+    code = dedent("\n".join(line.rstrip() for line in source.split("\n"))).strip("\n")
     if "\n" in code and (not commands or _NEEDS_LINES.search(code)):
         fence = "~~~~" if "```" in code else "```"
         return f"\n{fence}\n{code}\n{fence}"

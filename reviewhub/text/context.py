@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import pairwise
 
-from reviewhub.text.prose import COLONS, SENTENCE_END, words
+from reviewhub.text.prose import COLONS, SENTENCE_END
 
 SHORT_LEAD = 200
 # Words that can reverse the meaning of whatever stands under them.
@@ -21,7 +21,7 @@ _MAX_LEADS = 5
 _NUMBERING = re.compile(r"^[0-9]{1,2}(?:\.[0-9]{1,2})*[.)] ")
 _FILE_TITLE = re.compile(
     r"(?:(?:agents?|claude|gemini|copilot|memory|readme|md|guide(?:lines)?|instructions|rules"
-    r"|repo(?:sitory)?|project|for|this|the)\b[ .]*)*",
+    r"|repo(?:sitory)?|project|for|this|the)\b[\s.]*)*",
     re.I,
 )
 
@@ -74,7 +74,8 @@ class Passage:
 
 def _repeats(topic: str, parent: str) -> bool:
     """Whether "Main Commands" makes its parent "Commands" needless."""
-    return f" {parent.casefold()} " in f" {topic.casefold()} " and bool(words(parent))
+    inner, outer = (" ".join(title.casefold().split()) for title in (parent, topic))
+    return f" {inner} " in f" {outer} "
 
 
 def last_sentence(text: str) -> str:

@@ -13,10 +13,13 @@ from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 from reviewhub.text.prose import WORD_CHARACTER
 
 _TOKEN = re.compile(rf"{WORD_CHARACTER}++|[ \t]++|.", re.S)
+_SENTENCE = re.compile(r"[^.。\n]*+[.。\n]*+")
 _LINE = re.compile(r".*\n")
 # An exact alignment costs the product of the two lengths, or the length times the edits.
 _MAX_EXACT = 25_000_000
 _MAX_EDITS = 500
+# Longer texts are compared by sentence, as a list of their words would take gigabytes.
+_MAX_BY_WORD = 1_000_000
 
 # (start in old, start in new, length) of a stretch that both have.
 _Shared = tuple[int, int, int]
@@ -39,7 +42,8 @@ class Hunk:
 
 def word_diff(old: str, new: str) -> list[Piece]:
     """Same and removed pieces rejoin to `old`; same and added pieces to `new`."""
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    token = _TOKEN if max(len(old), len(new)) <= _MAX_BY_WORD else _SENTENCE
+    before, after = token.findall(old), token.findall(new)
     pieces, removed, added = [], list[str](), list[str]()
     for gone, come, same in _steps(before, after):
         removed += gone

@@ -25,7 +25,9 @@ _FULL_STOPS = (".", "!", "。", "！")
 _ORDER = re.compile(r"(?:always|never|do not|don['’]t|avoid|prefer|use) \S+ \S", re.I)
 _ANNOUNCES = re.compile(r"\b(?:the following|as follows|these)(?: \w+)?\.?$", re.I)
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
-_SAYS_NOTHING = re.compile(r"(?:[\W_]|(?<=<)/?(?:details|div|p|br|hr)\b[^<>]*+(?=>))*+")
+_SAYS_NOTHING = re.compile(r"(?:</?(?:details|div|p|br|hr)\b[^<>]*+>|[\W_])*+")
+_SUMMARY = re.compile(r"(?:<details[^<>]*+>\s*+)?<summary>(?:<\w+>)?([^<>]+)(?:</\w+>){1,2}")
+_BARE_LABEL = re.compile(r"\W*+(?:[\w'’]++|do not|(?:never|always|don['’]t) do(?: this)?)", re.I)
 
 
 @dataclass(slots=True)
@@ -59,7 +61,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.sections: list[tuple[int, Context]] = [(0, Context())]
-        # The section's context, with the bold line that acts as a subheading, if there is one.
+        # The section's context, with any bold line or <summary> that acts as a subheading.
         self.base = Context()
         self.leads: list[_Lead] = []
         self.columns: list[str] = []
@@ -83,8 +85,7 @@ class _Reader:
             case "hidden":
                 yield Passage(block.start, block.end, self.base)
             case "break":
-                self.base = self.sections[-1][1]
-                self.leads.clear()
+                self._start_subsection("")
             case "header":
                 context, self.columns = self._context_of(block), _cells(source)
                 self.table = context.depending_on(" | ".join(self.columns))
@@ -93,6 +94,13 @@ class _Reader:
                 yield Passage(block.start, block.end, self.table, _row(self.columns, source))
             case "code":
                 yield from self._code(block, self._context_of(block))
+            case "paragraph" if summary := _SUMMARY.fullmatch(source):
+                self._start_subsection(plain(summary[1]))
+                yield Passage(block.start, block.end, self.base)
+            case "paragraph" if source == "</details>":
+                self._start_subsection("")
+            case "paragraph" | "item" if _SAYS_NOTHING.fullmatch(source):
+                yield Passage(block.start, block.end, self.base)
             case "paragraph" | "item":
                 yield from self._prose(block, following, source)
 
@@ -112,6 +120,11 @@ class _Reader:
             return Passage(block.start, block.end, context, heading.title)
         return Passage(block.start, block.end, self.base)
 
+    def _start_subsection(self, title: str) -> None:
+        section = self.sections[-1][1]
+        self.base = section.under_lead(f"{title}:") if title else section
+        self.leads.clear()
+
     def _context_of(self, block: Block, *, ends_run: bool = False) -> Context:
         while self.leads and not self.leads[-1].governs(block, ends_run=ends_run):
             self.leads.pop()
@@ -130,11 +143,12 @@ class _Reader:
         is_label = is_label and (has_follower or last_sentence(body) == body)
         context = self._context_of(block, ends_run=colon and not has_children)
         if bold and block.kind == "paragraph" and not block.indent and has_follower and not colon:
-            context = self.sections[-1][1]
-            self.base, is_label = context.under_lead(f"{body}:"), not _ORDER.match(body)
-            self.leads.clear()
+            context, is_label = self.sections[-1][1], not _ORDER.match(body)
+            self._start_subsection(body)
         elif has_children:
-            is_label = (colon or bold or body.isalnum()) and len(body) <= SHORT_LEAD
+            is_label = (colon or bold or bool(_BARE_LABEL.fullmatch(body))) and len(
+                body
+            ) <= SHORT_LEAD
             lead = f"{body}:" if is_label and not colon else body
             self.leads.append(_Lead(block.indent, context.under_lead(lead)))
         elif _introduces(block, body, following):
@@ -147,7 +161,7 @@ class _Reader:
             self.leads.append(_Lead(indent, inner, following.kind, once, among_peers))
         elif block.kind == "item":
             is_label = is_label and len(body.split()) < 4
-        if is_label or _SAYS_NOTHING.fullmatch(body):
+        if is_label or not body:
             yield Passage(block.start, block.end, context)
         else:
             yield from fit(source, block.start, context, plain)

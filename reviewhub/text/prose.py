@@ -40,7 +40,9 @@ def plain(markdown: str) -> str:
     if "<!--" in text:
         text = _CODE_OR_COMMENT.sub(lambda found: found["code"] or "", text)
     if "\n" in text:
-        lines = (line.strip() for line in _QUOTE_MARKS.sub("", text).split("\n"))
+        lines = [line.strip() for line in _QUOTE_MARKS.sub("", text).split("\n")]
+        if BOLD_LINE.fullmatch(lines[0]) and ":" not in lines[0] and lines[1][:1].isupper():
+            lines[0] += ":"
         text = _UNSPACED_WRAP.sub("", "\n".join(lines)).replace("\n", " ")
     if "  " in text:
         text = _CODE_OR_SPACES.sub(lambda found: found["code"] or " ", text)

@@ -75,3 +75,9 @@ def test_hunks_turn_the_old_text_into_the_new(old, new, context):
         assert rest.startswith(shown)
         rebuilt, rest = rebuilt + without("removed", hunk.pieces), rest[len(shown) :]
     assert rebuilt + rest == "".join(new)
+
+
+def test_a_huge_line_is_compared_by_sentence():
+    filler = "Same again. " * 100_000
+    pieces = word_diff(f"{filler}Use tabs. {filler}", f"{filler}Use spaces. {filler}")
+    assert changes(pieces) == [" Use tabs.", " Use spaces."]

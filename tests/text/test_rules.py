@@ -35,6 +35,10 @@ CASES = {
     "lead-in in a bullet": ("- Git\n\n  Never:\n  - a\n- b", ["Git: Never: a", "b"]),
     "bold subheadings": ("**Bad**\n\nA.\n\nB.\n\n**Good**\n- c", ["Bad: A.", "Bad: B.", "Good: c"]),
     "parent label": ("- Never:\n\t- a\n- b", ["Never: a", "b"]),
+    "bare label": ("- ❌ Don't\n  - a", ["❌ Don't: a"]),
+    "titled bullet": ("1. **Plan**\n   Write it.", ["Plan: Write it."]),
+    "details": ("<details>\n<summary>Old</summary>\n\na\n\n</details>\n\n- b", ["Old: a", "b"]),
+    "layout tags": ("<div>\n\n- a\n\n</div>", ["a"]),
     "parent rule": ("- Never push\n  - Open a PR", ["Never push", "Never push — Open a PR"]),
     "quoted list": ("> Never:\n> - a\n>   b", ["Never: a b"]),
     "outer heading": ("# Deprecated\n## Git\n- a", ["Deprecated › Git: a"]),
@@ -118,3 +122,10 @@ def test_quotes_are_trimmed_and_in_order(text):
 def test_real_rule_files(shared, name, count):
     found = claims((shared / "samples" / f"{name}.txt").read_text(encoding="utf-8"))
     assert len(found) == len(set(found)) == count
+
+
+@pytest.mark.parametrize(("usual", "typed"), [("\n", "  \n"), (" ", "\u00a0")])
+def test_stray_white_space_changes_no_wording(usual, typed):
+    text = "# Agent rules\n## Commands\n### Main commands\n```\n# Lint\na\nb\n```\n- c d\n"
+    found = [claim.replace("\u00a0", " ") for claim in claims(text.replace(usual, typed))]
+    assert found == ["Main commands — Lint: `a`, `b`", "Main commands: c d"]
