@@ -71,11 +71,13 @@ class LocalProvider:
         query, body = endpoint.parse(request)
         try:
             with self._database.transaction(write=endpoint.method != "GET") as db:
-                return endpoint.handler(Call(db, query, body, self._memories_per_store), **ids)
+                call = Call(db, query, body, self._memories_per_store)
+                reply: Json = endpoint.handler(call, **ids)
         finally:
             # Also after a 404, which is how the repeat of an interrupted erasure ends.
             if endpoint.erases and not self._database.purge_log(PATIENCE_SECONDS):
                 raise ApiError(503, "api_error", "A reader still holds erased data. Try again.")
+        return reply
 
 
 def create_app(database: Path, api_key: str, *, memories_per_store: int = 2000) -> LocalProvider:

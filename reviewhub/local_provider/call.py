@@ -19,14 +19,14 @@ def overlay(base: Json, given: Json | None) -> Json:
 
 
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", strict=True)
 
     def given(self) -> Json:
         return self.model_dump(exclude_unset=True)
 
 
 class Query(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
 
 @dataclass(frozen=True)

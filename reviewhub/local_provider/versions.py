@@ -15,6 +15,7 @@ from .paging import DatedPage, Page, by_time
 routes = Routes("/v1/memory_stores/<store_id>/memory_versions")
 
 API_KEY_ID = "apikey_local"
+ACTOR = {"type": "api_actor", "api_key_id": API_KEY_ID}
 FULL_PAGE = 20
 SELECT = "SELECT versions.*, bytes AS digest FROM versions LEFT JOIN digests USING (created)"
 
@@ -121,6 +122,7 @@ def _render(db: Connection, row: Row, view: View) -> Json:
         "operation": row["operation"],
         **content_fields(db, row, row["created"], view),
         "created_at": stamp(row["created"]),
-        "created_by": {"type": "api_actor", "api_key_id": API_KEY_ID},
+        "created_by": ACTOR,
+        "redacted_by": ACTOR if row["redacted"] else None,
         "redacted_at": stamp(row["redacted"]) if row["redacted"] else None,
     }

@@ -108,7 +108,7 @@ def html() -> Fault:
 
 
 def rewrite(fn) -> Fault:
-    """Pass a 200 reply's JSON to `fn`, which changes it in place or returns another dict."""
+    """Pass a 200 reply's JSON to `fn`, which either changes it or returns another dict."""
 
     def fault(request, forward):
         reply = forward()
@@ -116,7 +116,9 @@ def rewrite(fn) -> Fault:
             return reply
         parsed = json.loads(reply.body)
         returned = fn(parsed)
-        changed = returned if isinstance(returned, dict) else parsed
+        # What `pop` or `setdefault` returns from a lambda is not meant as the reply.
+        untouched = parsed == json.loads(reply.body)
+        changed = returned if untouched and isinstance(returned, dict) else parsed
         return replace(reply, body=json.dumps(changed).encode())
 
     return fault
