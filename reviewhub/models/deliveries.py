@@ -1,0 +1,92 @@
+from django.db import models
+from django.db.models import Q
+
+from reviewhub.models.fields import BytesField, IdField, NewId
+from reviewhub.models.people import Person
+from reviewhub.models.records import Revision
+from reviewhub.models.scopes import Consumer, Scope
+
+
+class Delivery(models.Model):
+    """A run: the same records, sent to agent A and to agent B."""
+
+    id = IdField(primary_key=True, default=NewId("run"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="deliveries", db_index=False)
+    requested_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    requested_at = models.DateTimeField()
+    cancelled_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "id"], name="deliveries_of_scope")]
+
+
+class DeliveryItem(models.Model):
+    delivery = models.ForeignKey(Delivery, models.PROTECT, related_name="items", db_index=False)
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="delivery_items")
+    # Set only by a person choosing "send without".
+    left_out = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["delivery", "revision"], name="one_item_per_revision")
+        ]
+
+
+class Send(models.Model):
+    """One message for one fresh session. A send that must be repeated gets a new row."""
+
+    id = IdField(primary_key=True, default=NewId("snd"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="sends", db_index=False)
+    delivery = models.ForeignKey(Delivery, models.PROTECT, related_name="sends")
+    consumer = models.ForeignKey(Consumer, models.PROTECT, related_name="sends")
+    prompt = models.TextField()
+    cap_cents = models.PositiveIntegerField()
+    created_at = models.DateTimeField()
+
+    session_id = models.CharField(max_length=200, blank=True, db_index=True)
+    # The session and environment as the isolation check saw them, and the attestations it used.
+    isolation = models.JSONField(default=dict)
+    message = BytesField(default=b"")
+    message_sha256 = models.CharField(max_length=64, blank=True, db_index=True)
+    marked_at = models.DateTimeField(null=True)
+    event_id = models.CharField(max_length=200, blank=True)
+    sent_at = models.DateTimeField(null=True)
+
+    answer = models.TextField(blank=True)
+    stop_reason = models.CharField(max_length=100, blank=True)
+    # Why the answer does not count as evidence, if it does not.
+    problem = models.TextField(blank=True)
+    tool_events = models.JSONField(default=list)
+    usage = models.JSONField(default=dict)
+    cost_cents = models.PositiveIntegerField(null=True)
+    ended_at = models.DateTimeField(null=True)
+    abandoned_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["delivery", "consumer"],
+                condition=Q(abandoned_at=None),
+                name="one_live_send_per_consumer",
+            )
+        ]
+        indexes = [models.Index(fields=["scope", "marked_at"], name="sends_by_month")]
+
+    @property
+    def is_answered(self) -> bool:
+        return self.ended_at is not None and not self.problem
+
+
+class AnswerCheck(models.Model):
+    """A person's verdict on one answer, for one record that the question tested."""
+
+    send = models.ForeignKey(Send, models.PROTECT, related_name="checks", db_index=False)
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="answer_checks")
+    supported = models.BooleanField()
+    checked_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    checked_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["send", "revision"], name="one_verdict_per_answer")
+        ]

@@ -1,0 +1,91 @@
+from django.db import models
+from django.db.models import Q
+
+from reviewhub.models.deliveries import Delivery, Send
+from reviewhub.models.fields import IdField, NewId
+from reviewhub.models.records import Record, Revision
+from reviewhub.models.scopes import Scope
+
+
+class Operation(models.Model):
+    """One intended effect outside the database, saved before it is tried."""
+
+    class Kind(models.TextChoices):
+        PROVISION = "provision", "Set up the scope"
+        WRITE = "write", "Store a record"
+        RETRIEVE = "retrieve", "Retrieve records for a run"
+        SEND = "send", "Send to an agent"
+        DISCARD_SESSION = "discard_session", "Delete an unused session"
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        HELD = "held"
+        CONFIRMED = "confirmed"
+        CANCELLED = "cancelled"
+
+    id = IdField(primary_key=True, default=NewId("opn"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="operations", db_index=False)
+    kind = models.CharField(max_length=20, choices=Kind)
+    state = models.CharField(max_length=20, choices=State, default=State.PENDING)
+    record = models.ForeignKey(Record, models.PROTECT, null=True, related_name="operations")
+    revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="operations")
+    delivery = models.ForeignKey(Delivery, models.PROTECT, null=True, related_name="operations")
+    send = models.ForeignKey(Send, models.PROTECT, null=True, related_name="operations")
+    # Provider IDs and choices; never a record's text or hash.
+    plan = models.JSONField(default=dict)
+
+    # While a worker holds the lease this is when the lease ends, so a dead worker's job falls due.
+    due_at = models.DateTimeField()
+    # Names the current attempt; a result commits only while it is unchanged.
+    lease = IdField(blank=True)
+    swept_at = models.DateTimeField(null=True)
+    # Set before a request leaves and cleared once its outcome is known.
+    unsure_since = models.DateTimeField(null=True)
+    tries = models.PositiveIntegerField(default=0)
+    failures = models.PositiveIntegerField(default=0)
+    note = models.CharField(max_length=300, blank=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "due_at"], name="operations_due"),
+            models.Index(fields=["scope", "state", "kind", "id"], name="operations_of_scope"),
+        ]
+
+
+class Hold(models.Model):
+    """A stop with a reason. Nothing held is sent."""
+
+    class Reason(models.TextChoices):
+        PROVIDER_REFUSED = "provider_refused", "The provider refused the request"
+        OUTCOME_UNKNOWN = "outcome_unknown", "The provider never confirmed the request"
+        STORE_DIFFERS = "store_differs", "The store does not hold the approved bytes"
+        SNAPSHOT_DAMAGED = "snapshot_damaged", "A snapshot is not the approved bytes"
+        GATE_REFUSED = "gate_refused", "Some records may not be sent"
+        NOT_ISOLATED = "not_isolated", "A session is not isolated"
+        LIMIT_REACHED = "limit_reached", "A limit stops this run"
+        ALARM = "alarm", "A session did something unexpected"
+        WORKER_FAILED = "worker_failed", "The worker could not finish"
+
+    id = IdField(primary_key=True, default=NewId("hld"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="holds", db_index=False)
+    reason = models.CharField(max_length=30, choices=Reason)
+    # The record, send, run or scope that is stopped.
+    target_id = IdField()
+    revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="holds")
+    operation = models.ForeignKey(Operation, models.PROTECT, null=True, related_name="holds")
+    sentence = models.TextField()
+    # What was found instead: the other side of the comparison.
+    found = models.JSONField(default=dict)
+    opened_at = models.DateTimeField()
+    cleared_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["target_id", "reason"],
+                condition=Q(cleared_at=None),
+                name="one_open_hold_per_target_and_reason",
+            )
+        ]
+        indexes = [models.Index(fields=["cleared_at", "scope"], name="open_holds")]

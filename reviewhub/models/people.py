@@ -1,0 +1,46 @@
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.utils import timezone
+
+from reviewhub.models.fields import IdField, NewId
+
+
+class Person(AbstractBaseUser):
+    """Deactivated, never deleted: approvals and journal entries name this ID."""
+
+    id = IdField(primary_key=True, default=NewId("usr", ordered=False))
+    email = models.EmailField(unique=True)
+    name = models.CharField(max_length=100)
+    is_active = models.BooleanField(default=True)
+    is_admin = models.BooleanField(default=False)
+    is_auditor = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[BaseUserManager["Person"]] = BaseUserManager()
+    USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Link(models.Model):
+    """A one-time link. Only the hash of its token is kept."""
+
+    class Purpose(models.TextChoices):
+        FIRST_ACCOUNT = "first_account"
+        INVITATION = "invitation"
+        SIGN_IN = "sign_in"
+
+    id = IdField(primary_key=True, default=NewId("lnk"))
+    token_hash = models.CharField(max_length=64, unique=True)
+    purpose = models.CharField(max_length=20, choices=Purpose)
+    email = models.EmailField(blank=True)
+    scope = models.ForeignKey("Scope", models.PROTECT, null=True, related_name="invitations")
+    # Scope roles with a scope; site roles without one.
+    roles = models.JSONField(default=list)
+    roles_end_at = models.DateTimeField(null=True)
+    invited_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)

@@ -1,0 +1,67 @@
+from django.db import models
+from django.db.models import Q
+
+from reviewhub.models.fields import IdField, NewId
+from reviewhub.models.people import Person
+from reviewhub.models.scopes import Kind, Scope
+from reviewhub.models.sources import SourceRevision
+
+
+class Proposal(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending"
+        CHANGES_REQUESTED = "changes_requested"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+
+    id = IdField(primary_key=True, default=NewId("prp"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="proposals", db_index=False)
+    # Reserved now, because the bytes under review already name their record.
+    record_key = IdField(default=NewId("rec", ordered=False), db_index=True)
+    replaces = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="updates")
+    state = models.CharField(max_length=20, choices=State, default=State.PENDING)
+    version = models.PositiveIntegerField(default=1)
+
+    kind = models.CharField(max_length=20, choices=Kind)
+    claim = models.TextField()
+    # Keyed, so that it finds a repeated claim without letting anyone guess an erased one.
+    fingerprint = models.CharField(max_length=64)
+    source_revision = models.ForeignKey(
+        SourceRevision, models.PROTECT, related_name="proposals", db_index=False
+    )
+    quote = models.TextField()
+    # Where the quote stands in the source's text; none for a pointer.
+    quote_start = models.PositiveIntegerField(null=True)
+    valid_from = models.DateTimeField()
+
+    proposed_by = IdField()
+    edited_by = models.JSONField(default=list)
+    proposed_at = models.DateTimeField()
+    decided_by = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    decided_at = models.DateTimeField(null=True)
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["scope", "fingerprint"],
+                condition=Q(decided_at=None),
+                name="one_open_proposal_per_fingerprint",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["state", "id"], name="queue"),
+            models.Index(fields=["scope", "state", "id"], name="queue_of_scope"),
+            models.Index(fields=["source_revision", "state", "id"], name="queue_of_source"),
+            models.Index(fields=["fingerprint"], name="proposals_by_fingerprint"),
+        ]
+
+    @property
+    def is_open(self) -> bool:
+        return self.decided_at is None
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.quote_start is None

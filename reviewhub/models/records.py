@@ -1,0 +1,84 @@
+from django.db import models
+from django.db.models import Q
+
+from reviewhub.models.fields import BytesField, IdField, NewId
+from reviewhub.models.people import Person
+from reviewhub.models.proposals import Proposal
+from reviewhub.models.scopes import Kind, Scope, Store
+from reviewhub.models.sources import Permission, SourceRevision
+
+
+class Record(models.Model):
+    id = IdField(primary_key=True)
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="records")
+    head = models.OneToOneField("Revision", models.PROTECT, null=True, related_name="+")
+    store = models.ForeignKey(Store, models.PROTECT, null=True, related_name="records")
+    memory_id = models.CharField(max_length=200, blank=True)
+    disputed_at = models.DateTimeField(null=True)
+    superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    withdrawn_at = models.DateTimeField(null=True)
+
+
+class Revision(models.Model):
+    """One signed byte string. The columns beside `content` repeat it for queries only."""
+
+    id = IdField(primary_key=True, default=NewId("rev"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="revisions", db_index=False)
+    record = models.ForeignKey(Record, models.PROTECT, related_name="revisions")
+    number = models.PositiveIntegerField()
+    proposal = models.OneToOneField(Proposal, models.PROTECT, related_name="revision")
+    replaces = models.ForeignKey("self", models.PROTECT, null=True, related_name="successors")
+    source_revision = models.ForeignKey(SourceRevision, models.PROTECT, related_name="revisions")
+
+    content = BytesField()
+    sha256 = models.CharField(max_length=64, db_index=True)
+    kind = models.CharField(max_length=20, choices=Kind)
+    status = models.CharField(max_length=20, default="active")
+    valid_from = models.DateTimeField()
+    checked_at = models.DateTimeField()
+    # The freshness limit that was signed. Today's policy may be stricter.
+    expires_at = models.DateTimeField()
+
+    # When the last required signature came, and when the read-back matched.
+    accepted_at = models.DateTimeField(null=True)
+    confirmed_at = models.DateTimeField(null=True)
+    version_id = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["replaces"],
+                condition=Q(accepted_at__isnull=False),
+                name="one_accepted_successor",
+            )
+        ]
+        indexes = [models.Index(fields=["scope", "id"], name="revisions_of_scope")]
+
+
+class Approval(models.Model):
+    id = IdField(primary_key=True, default=NewId("apr"))
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="approvals", db_index=False)
+    approver = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    permission = models.ForeignKey(Permission, models.PROTECT, related_name="+", db_index=False)
+    envelope = BytesField()
+    approved_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["revision", "approver"], name="one_approval_each")
+        ]
+
+
+class Receipt(models.Model):
+    """One retrieval that matched the approval and was frozen: a read-back, or a gate's."""
+
+    id = IdField(primary_key=True, default=NewId("rcp"))
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="receipts")
+    approval = models.ForeignKey(Approval, models.PROTECT, related_name="+", db_index=False)
+    delivery = models.ForeignKey("Delivery", models.PROTECT, null=True, related_name="receipts")
+    store = models.ForeignKey(Store, models.PROTECT, related_name="+", db_index=False)
+    memory_id = models.CharField(max_length=200)
+    version_id = models.CharField(max_length=200)
+    provider_sha256 = models.CharField(max_length=64)
+    snapshot_sha256 = models.CharField(max_length=64)
+    retrieved_at = models.DateTimeField()

@@ -1,0 +1,115 @@
+from datetime import timedelta
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from reviewhub.models.fields import IdField, NewId
+from reviewhub.models.people import Person
+from reviewhub.models.workspaces import Workspace
+
+
+class Kind(models.TextChoices):
+    PROJECT_RULE = "project_rule", "Project rule"
+    FACT = "fact", "Fact"
+    PREFERENCE = "preference", "Preference"
+
+
+class Role(models.TextChoices):
+    OWNER = "owner"
+    REVIEWER = "reviewer"
+    CONTRIBUTOR = "contributor"
+    AUDITOR = "auditor"
+
+
+class Scope(models.Model):
+    """One owner's memory. Its row is the lock for every change inside it."""
+
+    id = IdField(primary_key=True, default=NewId("scp", ordered=False))
+    name = models.CharField(max_length=100, unique=True)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="scopes")
+    environment_id = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    withdrawn_at = models.DateTimeField(null=True)
+
+    policy_version = models.PositiveIntegerField(default=1)
+    fresh_fact = models.DurationField(default=timedelta(days=90))
+    fresh_preference = models.DurationField(default=timedelta(days=365))
+    fresh_project_rule = models.DurationField(default=timedelta(days=180))
+    allow_self_approval = models.BooleanField(default=True)
+    signatures_required = models.PositiveSmallIntegerField(default=1)
+    session_cap_cents = models.PositiveIntegerField(default=50)
+    monthly_cap_cents = models.PositiveIntegerField(default=2_000)
+
+    def freshness(self, kind: str) -> timedelta:
+        limit: timedelta = getattr(self, f"fresh_{Kind(kind)}")
+        return limit
+
+
+class Membership(models.Model):
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="memberships")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="memberships", db_index=False)
+    role = models.CharField(max_length=20, choices=Role)
+    ends_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["person", "scope", "role"], name="one_row_per_role")
+        ]
+
+
+class Store(models.Model):
+    class Purpose(models.TextChoices):
+        REVIEWED = "reviewed"
+        INBOX = "inbox"
+
+    id = IdField(primary_key=True, default=NewId("sto"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="stores")
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="stores")
+    # Unique across workspaces too: two of them may name the same provider account.
+    provider_id = models.CharField(max_length=200, unique=True)
+    purpose = models.CharField(max_length=20, choices=Purpose, default=Purpose.REVIEWED)
+
+
+class Consumer(models.Model):
+    """An agent that may receive a scope's records, pinned to the version an admin accepted."""
+
+    class Slot(models.TextChoices):
+        A = "a", "Agent A"
+        B = "b", "Agent B"
+
+    id = IdField(primary_key=True, default=NewId("con"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="consumers")
+    slot = models.CharField(max_length=10, choices=Slot)
+    name = models.CharField(max_length=256, blank=True)
+    agent_id = models.CharField(max_length=200, blank=True)
+    pinned = models.JSONField(default=dict)
+    removed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["scope", "slot"], condition=Q(removed_at=None), name="one_agent_per_slot"
+            ),
+            models.UniqueConstraint(
+                fields=["scope", "agent_id"],
+                condition=Q(removed_at=None) & ~Q(agent_id=""),
+                name="agents_differ",
+            ),
+        ]
+
+
+class Attestation(models.Model):
+    """An admin's word that one exact item of an agent's set-up gives no route to the store."""
+
+    id = IdField(primary_key=True, default=NewId("att"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="attestations", db_index=False)
+    digest = models.CharField(max_length=64)
+    summary = models.TextField()
+    attested_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    attested_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["scope", "digest"], name="one_attestation_per_item")
+        ]

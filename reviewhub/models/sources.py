@@ -1,0 +1,75 @@
+from django.db import models
+
+from reviewhub.models.fields import BytesField, IdField, NewId
+from reviewhub.models.people import Person
+from reviewhub.models.scopes import Scope
+
+CHUNK_CHARS = 8_000
+
+
+class Source(models.Model):
+    id = IdField(primary_key=True, default=NewId("src"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="sources", db_index=False)
+    title = models.CharField(max_length=200)
+    head_number = models.PositiveIntegerField(default=0)
+    # Set for a source that is confirmed on a schedule: its records stop when this passes.
+    heartbeat_due_at = models.DateTimeField(null=True)
+    withdrawn_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["scope", "title"], name="one_source_per_title")
+        ]
+        indexes = [models.Index(fields=["scope", "id"], name="sources_of_scope")]
+
+
+class SourceRevision(models.Model):
+    """Immutable. The original bytes are in the file store, under `sha256`."""
+
+    id = IdField(primary_key=True, default=NewId("srv"))
+    source = models.ForeignKey(Source, models.PROTECT, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    sha256 = models.CharField(max_length=64)
+    size = models.PositiveIntegerField()
+    length = models.PositiveIntegerField()
+    effective_at = models.DateTimeField()
+    added_by = IdField()
+    added_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["source", "number"], name="one_revision_per_number")
+        ]
+
+
+class Chunk(models.Model):
+    """A fixed-size slice of a revision's text, so that a page reads only what it shows."""
+
+    revision = models.ForeignKey(
+        SourceRevision, models.PROTECT, related_name="chunks", db_index=False
+    )
+    position = models.PositiveIntegerField()
+    text = models.TextField()
+    # [start, level, title] of the headings in force where the slice begins, and of those in it.
+    headings = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["revision", "position"], name="one_chunk_per_position")
+        ]
+
+
+class Permission(models.Model):
+    """The owner's signed consent, for one source or (with none) for all of the scope's."""
+
+    id = IdField(primary_key=True, default=NewId("prm"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="permissions", db_index=False)
+    source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="permissions")
+    consumers = models.JSONField(default=list)
+    envelope = BytesField()
+    granted_by = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    granted_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "source"], name="permissions_of_source")]

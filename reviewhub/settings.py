@@ -1,0 +1,181 @@
+"""One settings file, varied by the environment. docs/operations.md lists the variables."""
+
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+
+from reviewhub.storage.keys import KeyRing
+
+env = environ.FileAwareEnv()
+PACKAGE = Path(__file__).resolve().parent
+
+
+def _assets(name: str) -> Path:
+    """A wheel carries these folders inside the package; a checkout has them beside it."""
+    packaged = PACKAGE / f"_{name}"
+    return packaged if packaged.is_dir() else PACKAGE.parent / name
+
+
+DATA_DIR = Path(env.str("REVIEWHUB_DATA", "") or "~/.reviewhub").expanduser().resolve()
+KEYS_DIR = DATA_DIR / "keys"
+# The marker outlives the keys, so lost keys are an error and never a fresh start.
+_started = DATA_DIR / "started"
+if not _started.exists():
+    DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        KeyRing.create(KEYS_DIR)
+    _started.touch()
+SECRET_KEY = KeyRing.load(KEYS_DIR).secret("django").hex()
+
+URL_FILE = DATA_DIR / "url"
+_last_url = URL_FILE.read_text() if URL_FILE.exists() else ""
+PUBLIC_URL = env.str("REVIEWHUB_URL", _last_url or "http://localhost:8000").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+_https = _public.scheme == "https"
+ALLOWED_HOSTS = [_public.hostname, "localhost", "127.0.0.1"]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
+CSRF_COOKIE_HTTPONLY = True
+# Serving over HTTPS means a proxy in front, which alone knows the client's address.
+BEHIND_PROXY = _https
+SECURE_HSTS_SECONDS = 31_536_000 if _https else 0
+# Cookies ignore ports, so other programs on localhost would overwrite Django's default names.
+SESSION_COOKIE_NAME = "reviewhub_session"
+CSRF_COOKIE_NAME = "reviewhub_csrf"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],  # allauth draws the TOTP code as a data URL
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+if env.str("DATABASE_URL", ""):
+    _database = env.db_url("DATABASE_URL")
+else:
+    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "reviewhub.sqlite3"}
+if _database["ENGINE"].endswith("sqlite3"):
+    _database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+    }
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "reviewhub",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "django_htmx",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "reviewhub.web.middleware.RefusalMiddleware",
+]
+ROOT_URLCONF = "reviewhub.web.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets("templates")],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "reviewhub.web.navigation.navigation",
+            ],
+            "builtins": ["reviewhub.web.tags"],
+        },
+    }
+]
+FORM_RENDERER = "reviewhub.web.forms.Renderer"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets("static")]
+WHITENOISE_USE_FINDERS = True  # no collectstatic step
+USE_I18N = False
+TIME_ZONE = "UTC"
+# A pasted source arrives as a form field, and a batch has a few fields per proposal.
+MAX_REQUEST_BYTES = 110_000_000
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5_000
+
+AUTH_USER_MODEL = "reviewhub.Person"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+ACCOUNT_ADAPTER = "reviewhub.web.accounts.AccountAdapter"
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_EMAIL_VERIFICATION = "none"
+MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "ReviewHub"
+
+REDIS_URL = env.str("REDIS_URL", "")
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"global_keyprefix": env.str("REVIEWHUB_REDIS_PREFIX", "reviewhub:"), "max_retries": 0}
+    if REDIS_URL
+    else {"polling_interval": 0.02}
+)
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False  # the sweep queues what the broker missed
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0  # in memory, a limit only adds waits
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+
+ANTHROPIC_URL = env.str("REVIEWHUB_ANTHROPIC_URL", "https://api.anthropic.com")
+ANTHROPIC_PROXY = env.str("REVIEWHUB_ANTHROPIC_PROXY", "")
+LOCAL_PROVIDER_URL = env.str("REVIEWHUB_LOCAL_URL", "")
+STORE_CAPACITY = env.int("REVIEWHUB_STORE_CAPACITY", 2_000)
+LEASE = timedelta(seconds=env.float("REVIEWHUB_LEASE_SECONDS", 20))
+QUIET_PERIOD = timedelta(seconds=env.float("REVIEWHUB_QUIET_SECONDS", 15))
+FIRST_BACKOFF = timedelta(seconds=1)
+TURN_DEADLINE = timedelta(minutes=15)
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "anthropic": {"level": "WARNING"},  # lower levels record request bodies
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}
