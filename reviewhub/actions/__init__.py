@@ -1,0 +1,1 @@
+"""Every state change: one function, one transaction, and its journal entries."""

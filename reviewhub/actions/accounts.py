@@ -1,0 +1,201 @@
+"""One-time links, and the accounts and sign-ins that come of them."""
+
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.hashers import make_password
+from django.db import IntegrityError
+
+from reviewhub.actions.change import SiteChange, scope_change, site_change
+from reviewhub.formats.digests import sha256_hex
+from reviewhub.models import Link, Membership, Person, Role, Scope
+from reviewhub.queries.access import Right, access_of_person, require_admin
+from reviewhub.queries.actors import Command, User
+from reviewhub.queries.people import usable_link, usable_links
+from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
+
+BY_LINK = "link"
+SIGN_IN_LIFETIME = timedelta(hours=1)
+INVITATION_LIFETIME = timedelta(days=7)
+WORKING_ROLES = (Role.OWNER, Role.REVIEWER, Role.CONTRIBUTOR)
+
+
+def issue_link(change: SiteChange, purpose: Link.Purpose, **fields: Any) -> str:
+    token = secrets.token_urlsafe(32)
+    lifetime = SIGN_IN_LIFETIME if purpose == Link.Purpose.SIGN_IN else INVITATION_LIFETIME
+    link = Link.objects.create(
+        token_hash=sha256_hex(token.encode()),
+        purpose=purpose,
+        expires_at=change.now + lifetime,
+        **fields,
+    )
+    change.log("link.issued", link.id, purpose=purpose, email=link.email, roles=link.roles)
+    return f"{settings.PUBLIC_URL}/link/{token}/"
+
+
+def issue_sign_in_link(actor: Command, *, email: str = "") -> str:
+    """Only the command line issues these: an admin who could would be able to sign as anyone."""
+    with site_change(actor) as change:
+        if not Person.objects.exists():
+            return issue_link(change, Link.Purpose.FIRST_ACCOUNT, email=email.lower())
+        people = Person.objects.filter(is_active=True).order_by("created_at")
+        person = (
+            people.filter(email=email.lower()) if email else people.filter(is_admin=True)
+        ).first()
+        if person is None:
+            raise Refusal(f"No active account has the address {email}.")
+        return issue_link(change, Link.Purpose.SIGN_IN, email=person.email)
+
+
+def invite_to_site(user: User, *, email: str, roles: list[str]) -> str:
+    require_admin(user)
+    with site_change(user) as change:
+        return issue_link(
+            change,
+            Link.Purpose.INVITATION,
+            email=email.lower(),
+            roles=roles,
+            invited_by=user.person,
+        )
+
+
+def cancel_invitation(user: User, *, link_id: str) -> Link:
+    link = Link.objects.filter(id=link_id, purpose=Link.Purpose.INVITATION).first()
+    if link is None:
+        raise NotVisible
+    if link.scope_id is None:
+        require_admin(user)
+    frame = scope_change(user, link.scope_id, Right.OWN) if link.scope_id else site_change(user)
+    with frame as change:
+        if usable_links().filter(id=link.id).update(expires_at=change.now):
+            change.log("link.cancelled", link.id)
+    return link
+
+
+def _spend(change: SiteChange, link: Link) -> None:
+    if not usable_links().filter(id=link.id).update(used_at=change.now):
+        raise Refusal("This link has just been used.")
+    change.log("link.used", link.id)
+
+
+def _create(change: SiteChange, person: Person) -> None:
+    try:
+        person.save(force_insert=True)
+    except IntegrityError:
+        raise Refusal("That address already has an account. Sign in first.") from None
+    change.log("account.created", person.id, email=person.email, admin=person.is_admin)
+
+
+def create_first_account(*, token: str, name: str, email: str, password: str) -> Person:
+    link = usable_link(token)
+    person = Person(name=name, email=email.lower(), password=make_password(password), is_admin=True)
+    with site_change(User(person, BY_LINK)) as change:
+        # Every first-account link is locked and ended together, so only one can ever be used.
+        links = Link.objects.filter(purpose=Link.Purpose.FIRST_ACCOUNT)
+        locked = list(links.select_for_update().order_by("id"))
+        if link not in locked or Person.objects.exists():
+            raise Refusal("The first account has already been created.")
+        _spend(change, link)
+        links.update(expires_at=change.now)
+        _create(change, person)
+        # Scopes made before anyone had an account, such as the sample.
+        for scope in Scope.objects.all():
+            change.scope_id = scope.id
+            Membership.objects.bulk_create(
+                Membership(scope=scope, person=person, role=role) for role in WORKING_ROLES
+            )
+            change.log("member.changed", person.id, roles=WORKING_ROLES)
+    return person
+
+
+def use_sign_in_link(*, token: str, new_password: str = "") -> Person:
+    link = usable_link(token)
+    person = Person.objects.filter(email=link.email, is_active=True).first()
+    if link.purpose != Link.Purpose.SIGN_IN or person is None:
+        raise Refusal("This link signs nobody in.")
+    if new_password:
+        person.set_password(new_password)
+    with site_change(User(person, BY_LINK)) as change:
+        _spend(change, link)
+        if new_password:
+            person.save(update_fields=["password"])
+            change.log("account.password_changed", person.id)
+    return person
+
+
+def accept_invitation(
+    *, token: str, user: User | None, name: str = "", password: str = ""
+) -> Person:
+    """Without `user` it makes the account. It never opens an existing one: the inviter holds it."""
+    link = usable_link(token)
+    if link.purpose != Link.Purpose.INVITATION or link.invited_by is None:
+        raise Refusal("This link is not an invitation.")
+    if user and user.person.email != link.email:
+        raise Forbidden("This invitation is for another address. Sign out first.")
+    person = (
+        user.person
+        if user
+        else Person(name=name, email=link.email, password=make_password(password))
+    )
+    actor = user or User(person, BY_LINK)
+    with (
+        scope_change(actor, link.scope_id, None) if link.scope_id else site_change(actor) as change
+    ):
+        if not _may_still_invite(link.invited_by, link.scope_id):
+            raise Refusal("Whoever sent this invitation may no longer invite. Ask for a new one.")
+        _spend(change, link)
+        if user is None:
+            _create(change, person)
+        if link.scope_id:
+            for role in link.roles:
+                ends_at = link.roles_end_at if role == Role.AUDITOR else None
+                Membership.objects.update_or_create(
+                    scope_id=link.scope_id, person=person, role=role, defaults={"ends_at": ends_at}
+                )
+            held = Membership.objects.filter(scope_id=link.scope_id, person=person)
+            change.log("member.changed", person.id, roles=sorted(m.role for m in held))
+        elif link.roles:
+            person.is_admin |= "admin" in link.roles
+            person.is_auditor |= "auditor" in link.roles
+            _save_site_roles(change, person)
+    return person
+
+
+def _may_still_invite(inviter: Person, scope_id: str | None) -> bool:
+    if scope_id:
+        return Right.OWN in access_of_person(inviter.id, scope_id).rights
+    return inviter.is_active and inviter.is_admin
+
+
+def _save_site_roles(change: SiteChange, person: Person) -> None:
+    person.save(update_fields=["is_admin", "is_auditor", "is_active"])
+    change.log(
+        "account.changed",
+        person.id,
+        admin=person.is_admin,
+        auditor=person.is_auditor,
+        active=person.is_active,
+    )
+
+
+def change_account(user: User, *, person_id: str, admin: bool, auditor: bool, active: bool) -> None:
+    require_admin(user)
+    with site_change(user) as change:
+        # Locked, so two admins cannot each remove the other.
+        admins = Person.objects.filter(is_admin=True, is_active=True).order_by("id")
+        admin_ids = {each.id for each in admins.select_for_update(no_key=True)}
+        person = Person.objects.filter(id=person_id).first()
+        if person is None:
+            raise NotVisible
+        if admin_ids == {person.id} and not (admin and active):
+            raise Refusal("This is the only admin. Make someone else an admin first.")
+        person.is_admin, person.is_auditor, person.is_active = admin, auditor, active
+        _save_site_roles(change, person)
+
+
+def note_account_event(user: User, action: str) -> None:
+    """For what allauth does itself: sign-ins, sign-outs and password changes."""
+    with site_change(user) as change:
+        change.log(action, user.id, signed_in_with=user.signed_in_with)

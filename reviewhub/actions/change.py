@@ -1,0 +1,72 @@
+"""The frame of every action. Locks are always taken in this order: scope, then journal head."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from reviewhub.actions.journal import Event, append
+from reviewhub.models import Scope
+from reviewhub.queries.access import Right, access_of
+from reviewhub.queries.actors import Actor
+from reviewhub.queries.refusals import NotVisible
+
+# Bulk work commits in pieces of this size, so that no lock is held for long.
+CHUNK = 200
+
+
+class SiteChange:
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
+        self.now = timezone.now()
+        self.scope_id = ""
+        self.events: list[Event] = []
+
+    def log(
+        self,
+        action: str,
+        subject_id: str,
+        /,
+        *,
+        record_id: str | None = None,
+        related: Sequence[str] = (),
+        outcome: str = "done",
+        **detail: Any,
+    ) -> None:
+        """IDs go in the permanent header. Text and hashes belong in `detail`, which is erasable."""
+        self.events.append(
+            Event(action, outcome, self.scope_id, record_id or "", subject_id, (*related,), detail)
+        )
+
+
+class Change(SiteChange):
+    def __init__(self, actor: Actor, scope: Scope) -> None:
+        super().__init__(actor)
+        self.scope = scope
+        self.scope_id = scope.id
+
+
+@contextmanager
+def site_change(actor: Actor) -> Iterator[SiteChange]:
+    with transaction.atomic(durable=True):
+        change = SiteChange(actor)
+        yield change
+        append(actor, change.events)
+
+
+@contextmanager
+def scope_change(actor: Actor, scope_id: str, right: Right | None) -> Iterator[Change]:
+    """`right` is None only where the caller has checked a site role or an invitation instead."""
+    with transaction.atomic(durable=True):
+        try:
+            scope = Scope.objects.select_for_update(no_key=True).get(id=scope_id)
+        except Scope.DoesNotExist:
+            raise NotVisible from None
+        # Checked under the lock, so a role that has just been removed no longer counts.
+        if right:
+            access_of(actor, scope_id).require(right)
+        change = Change(actor, scope)
+        yield change
+        append(actor, change.events)

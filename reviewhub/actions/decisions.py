@@ -1,0 +1,31 @@
+"""Turning a proposal down, or sending it back."""
+
+from reviewhub.actions.change import scope_change
+from reviewhub.actions.inputs import MAX_REASON_CHARS, check_text
+from reviewhub.actions.proposals import open_proposal
+from reviewhub.models import Proposal
+from reviewhub.queries.access import Right, find
+from reviewhub.queries.actors import User
+
+
+def reject(user: User, *, proposal_id: str, version: int, reason: str) -> None:
+    _decide(user, proposal_id, version, reason, Proposal.State.REJECTED)
+
+
+def request_changes(user: User, *, proposal_id: str, version: int, reason: str) -> None:
+    _decide(user, proposal_id, version, reason, Proposal.State.CHANGES_REQUESTED)
+
+
+def _decide(user: User, proposal_id: str, version: int, reason: str, state: Proposal.State) -> None:
+    proposal, _ = find(user, Proposal.objects.all(), proposal_id, Right.REVIEW)
+    check_text(reason, field="reason", limit=MAX_REASON_CHARS)
+    with scope_change(user, proposal.scope_id, Right.REVIEW) as change:
+        repeat = Proposal.objects.filter(id=proposal_id, state=state, decided_by=user.person)
+        if repeat.filter(version=version, reason=reason).exists():
+            return
+        proposal = open_proposal(proposal_id, version)
+        proposal.state, proposal.reason, proposal.decided_by = state, reason, user.person
+        if state == Proposal.State.REJECTED:
+            proposal.decided_at = change.now
+        proposal.save(update_fields=["state", "reason", "decided_by", "decided_at"])
+        change.log(f"proposal.{state}", proposal.id, record_id=proposal.record_key, reason=reason)

@@ -1,0 +1,17 @@
+"""Checks on text that every way in shares, so that each refuses it in the same words."""
+
+from reviewhub.formats.record import text_problem
+from reviewhub.queries.refusals import Refusal
+
+MAX_REASON_CHARS = 2_000
+
+
+def check_text(text: str, *, field: str, limit: int, noun: str = "") -> str:
+    noun = noun or field
+    if len(text) > limit:
+        raise Refusal(
+            f"The {noun} has {len(text):,} characters; the limit is {limit:,}.", field=field
+        )
+    if problem := text_problem(text):
+        raise Refusal(f"The {noun} {problem}.", field=field)
+    return text

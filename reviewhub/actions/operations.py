@@ -1,0 +1,269 @@
+"""The life of an operation: saved, leased, tried, and then confirmed, put off or held.
+
+The table is the truth. A Celery message only says which row to look at.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from reviewhub.actions.change import CHUNK, Change, scope_change
+from reviewhub.broker import RUN_OPERATION, app
+from reviewhub.models import Hold, Operation
+from reviewhub.models.fields import random_id
+from reviewhub.queries.actors import SYSTEM
+
+logger = logging.getLogger(__name__)
+
+UNFINISHED = (Operation.State.PENDING, Operation.State.HELD)
+MAX_TRIES = 4
+LONGEST_BACKOFF = timedelta(seconds=30)
+SWEEP_AGAIN_AFTER = timedelta(seconds=10)
+SWEEP_LIMIT = 500
+
+
+class LeaseLost(Exception):
+    """The operation was cancelled or taken over, so this attempt may commit nothing."""
+
+
+@dataclass(frozen=True)
+class Later:
+    """Look again: after `delay`, or with none, after a backoff that grows."""
+
+    note: str = ""
+    delay: timedelta | None = None
+    # The request certainly was not applied, so the try does not count.
+    not_applied: bool = False
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Hold the operation for a person."""
+
+    reason: Hold.Reason
+    sentence: str
+    found: dict[str, Any] = field(default_factory=dict)
+    not_applied: bool = False
+
+
+def enqueue(operation_id: str, delay: timedelta = timedelta(0)) -> None:
+    try:
+        app.send_task(RUN_OPERATION, [operation_id], countdown=delay.total_seconds() or None)
+    except OperationalError:
+        logger.warning("The broker is unreachable; the sweep will queue %s.", operation_id)
+
+
+def _enqueue_on_commit(operations: Sequence[Operation], delay: timedelta = timedelta(0)) -> None:
+    # The worker that takes one write takes the scope's other due writes with it.
+    writes = [each for each in operations if each.kind == Operation.Kind.WRITE]
+    others = [each for each in operations if each.kind != Operation.Kind.WRITE]
+    for operation in writes[::CHUNK] + others:
+        transaction.on_commit(partial(enqueue, operation.id, delay), robust=True)
+
+
+def add_operations(change: Change, operations: Sequence[Operation]) -> None:
+    for operation in operations:
+        operation.scope, operation.due_at = change.scope, change.now
+    Operation.objects.bulk_create(operations)
+    _enqueue_on_commit(operations)
+
+
+def add_operation(change: Change, kind: Operation.Kind, **fields: Any) -> None:
+    add_operations(change, [Operation(kind=kind, **fields)])
+
+
+def sweep() -> int:
+    """Queues whatever is due: messages the broker lost, and jobs whose worker died."""
+    now = timezone.now()
+    due = Operation.objects.filter(
+        Q(swept_at=None) | Q(swept_at__lte=now - SWEEP_AGAIN_AFTER),
+        state=Operation.State.PENDING,
+        due_at__lte=now,
+    )
+    ids = list(due.order_by("due_at").values_list("id", flat=True)[:SWEEP_LIMIT])
+    if ids:
+        with transaction.atomic():
+            # A row that an action has locked is in good hands, and waiting could deadlock.
+            free = Operation.objects.filter(id__in=ids).select_for_update(skip_locked=True)
+            ids = list(free.values_list("id", flat=True))
+            Operation.objects.filter(id__in=ids).update(swept_at=now)
+    for operation_id in ids:
+        enqueue(operation_id)
+    return len(ids)
+
+
+def claim(operation_id: str) -> list[Operation]:
+    """Leases the operation if it is due, and with a write, a batch of the scope's other writes."""
+    earlier = Operation.objects.filter(
+        record=OuterRef("record"), id__lt=OuterRef("id"), state__in=UNFINISHED
+    )
+    due = Operation.objects.filter(state=Operation.State.PENDING, due_at__lte=timezone.now())
+    first = due.filter(id=operation_id).first()
+    if first is None:
+        return []
+    with scope_change(SYSTEM, first.scope_id, None) as change:
+        if first.kind == Operation.Kind.WRITE:
+            wanted = due.filter(scope_id=first.scope_id, kind=first.kind)
+        else:
+            wanted = due.filter(id=operation_id)
+        operations = list(wanted.filter(~Exists(earlier)).order_by("id")[:CHUNK])
+        lease, until = random_id("lse"), change.now + settings.LEASE
+        Operation.objects.filter(id__in=[each.id for each in operations]).update(
+            lease=lease, due_at=until, swept_at=None
+        )
+        for operation in operations:
+            operation.lease, operation.scope = lease, change.scope
+    return operations
+
+
+def extend_lease(operations: Sequence[Operation], lease: str) -> None:
+    with scope_change(SYSTEM, operations[0].scope_id, None) as change:
+        Operation.objects.filter(id__in=[each.id for each in operations], lease=lease).update(
+            due_at=change.now + settings.LEASE
+        )
+
+
+def still_leased(operations: Sequence[Operation]) -> list[Operation]:
+    """Under the scope lock: those for which this attempt is still the current one."""
+    rows = Operation.objects.filter(id__in=[each.id for each in operations]).exclude(lease="")
+    current = dict(rows.values_list("id", "lease"))
+    return [each for each in operations if current.get(each.id) == each.lease]
+
+
+@contextmanager
+def leased_change(operation: Operation) -> Iterator[Change]:
+    with scope_change(SYSTEM, operation.scope_id, None) as change:
+        if not still_leased([operation]):
+            raise LeaseLost
+        yield change
+
+
+def begin_request(change: Change, operations: Sequence[Operation]) -> None:
+    """Commits that a request is about to leave, so a crash is known to have an unknown outcome."""
+    for operation in operations:
+        operation.unsure_since, operation.tries = change.now, operation.tries + 1
+    for tries in {each.tries for each in operations}:
+        ids = [each.id for each in operations if each.tries == tries]
+        Operation.objects.filter(id__in=ids).update(unsure_since=change.now, tries=tries)
+
+
+def note_request_settled(operation: Operation) -> None:
+    """For an operation of several requests: this one's outcome is known."""
+    operation.unsure_since, operation.tries, operation.failures = None, 0, 0
+    operation.save(update_fields=["unsure_since", "tries", "failures"])
+
+
+def finish(
+    change: Change,
+    operations: Sequence[Operation],
+    state: Operation.State = Operation.State.CONFIRMED,
+) -> None:
+    ids = [each.id for each in operations]
+    Operation.objects.filter(id__in=ids).update(
+        state=state, lease="", note="", unsure_since=None, finished_at=change.now
+    )
+    if state == Operation.State.CANCELLED:
+        clear_holds(change, Hold.objects.filter(operation__in=ids), "cancelled")
+
+
+def put_off(change: Change, operation: Operation, later: Later) -> None:
+    if later.delay is None:
+        delay = min(settings.FIRST_BACKOFF * 2 ** min(operation.failures, 10), LONGEST_BACKOFF)
+        operation.failures += 1
+    else:
+        delay = later.delay
+    operation.due_at, operation.note = change.now + delay, later.note[:300]
+    _release(operation, later)
+    _enqueue_on_commit([operation], delay)
+
+
+def hold(change: Change, operation: Operation, stop: Stop) -> None:
+    operation.state, operation.note = Operation.State.HELD, ""
+    _release(operation, stop)
+    open_hold(
+        change,
+        stop,
+        target_id=operation.record_id or operation.id,
+        record_id=operation.record_id,
+        revision_id=operation.revision_id,
+        operation=operation,
+    )
+
+
+def _release(operation: Operation, outcome: Later | Stop) -> None:
+    if outcome.not_applied:
+        operation.unsure_since, operation.tries = None, max(operation.tries - 1, 0)
+    operation.lease, operation.swept_at = "", None
+    operation.save()
+
+
+def settle(change: Change, operation: Operation, outcome: Later | Stop) -> None:
+    if isinstance(outcome, Later):
+        put_off(change, operation, outcome)
+    else:
+        hold(change, operation, outcome)
+
+
+def settle_alone(operation: Operation, outcome: Later | Stop) -> None:
+    with leased_change(operation) as change:
+        settle(change, operation, outcome)
+
+
+def resume(change: Change, operation: Operation) -> None:
+    """A held operation gets a new round of tries. If it was unsure, it still inspects first."""
+    operation.state, operation.due_at = Operation.State.PENDING, change.now
+    operation.tries = operation.failures = 0
+    operation.save()
+    _enqueue_on_commit([operation])
+
+
+def open_hold(
+    change: Change,
+    stop: Stop,
+    *,
+    target_id: str,
+    record_id: str | None,
+    revision_id: str | None,
+    operation: Operation | None = None,
+) -> None:
+    held, created = Hold.objects.get_or_create(
+        target_id=target_id,
+        reason=stop.reason,
+        cleared_at=None,
+        defaults={"scope": change.scope, "opened_at": change.now},
+    )
+    Hold.objects.filter(id=held.id).update(
+        sentence=stop.sentence,
+        found=stop.found,
+        revision=revision_id,
+        operation=operation or held.operation,
+    )
+    if created:
+        delivery_id = operation.delivery_id if operation else None
+        change.log(
+            "hold.opened",
+            held.id,
+            record_id=record_id,
+            related=[each for each in (target_id, delivery_id) if each],
+            outcome="held",
+            reason=stop.reason,
+            sentence=stop.sentence,
+        )
+
+
+def clear_holds(change: Change, holds: QuerySet[Hold], remedy: str) -> None:
+    for held in holds.filter(cleared_at=None).select_related("revision"):
+        held.cleared_at = change.now
+        held.save(update_fields=["cleared_at"])
+        record_id = held.revision.record_id if held.revision else None
+        change.log("hold.cleared", held.id, record_id=record_id, remedy=remedy)

@@ -1,0 +1,216 @@
+"""Proposing claims, and editing them while they are open."""
+
+import hmac
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.utils import timezone
+
+from reviewhub.actions.change import CHUNK, Change, scope_change
+from reviewhub.actions.inputs import check_text
+from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
+from reviewhub.models import Kind, Proposal, SourceRevision
+from reviewhub.models.fields import random_id
+from reviewhub.queries.access import Right, access_of, find
+from reviewhub.queries.actors import Actor
+from reviewhub.queries.candidates import decided_sentence, record_bytes, reviewable
+from reviewhub.queries.installation import keys
+from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
+from reviewhub.queries.sources import full_text, head_revisions
+from reviewhub.text.locate import closest, locate
+from reviewhub.text.rules import split_rules
+
+MAX_RULE_FILE_CHARS = 2_000_000
+# Stands in for the reviewer's ID, which has a fixed length, when a record's size is checked.
+_ANY_REVIEWER = random_id("usr")
+
+
+@dataclass(frozen=True)
+class Draft:
+    claim: str
+    kind: str
+    quote: str
+    is_pointer: bool = False
+    # Where the quote was selected, to choose between repeats of it.
+    near: int | None = None
+    valid_from: datetime | None = None
+
+
+class Repeated(Refusal):
+    """The scope has seen this claim before."""
+
+    def __init__(self, earlier: Proposal) -> None:
+        state = (
+            "is already waiting for review" if earlier.is_open else f"was {earlier.state} before"
+        )
+        super().__init__(f"This claim {state}.", field="claim")
+        self.earlier = earlier
+
+
+@dataclass
+class Split:
+    created: list[Proposal] = field(default_factory=list)
+    repeated: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def fingerprint(secret: bytes, scope_id: str, claim: str) -> str:
+    plain = " ".join(unicodedata.normalize("NFC", claim).split())
+    return hmac.digest(secret, f"{scope_id}\n{plain}".encode(), "sha256").hex()
+
+
+class Drafter:
+    """Checks drafts against one source revision, outside any transaction."""
+
+    def __init__(self, revision: SourceRevision) -> None:
+        self.revision = revision
+        self.text = full_text(revision.id)
+        self._secret = keys().secret("fingerprint")
+
+    def fill(self, proposal: Proposal, draft: Draft) -> Proposal:
+        proposal.scope_id = self.revision.source.scope_id
+        proposal.source_revision = self.revision
+        proposal.claim = check_text(draft.claim, field="claim", limit=MAX_CLAIM_CHARS)
+        proposal.quote, proposal.quote_start = self._quote(draft)
+        if draft.kind not in Kind.values:
+            raise Refusal(f"The kind must be one of {', '.join(Kind.values)}.", field="kind")
+        proposal.kind = draft.kind
+        proposal.valid_from = (draft.valid_from or self.revision.effective_at).replace(
+            microsecond=0
+        )
+        proposal.fingerprint = fingerprint(self._secret, proposal.scope_id, draft.claim)
+        try:
+            record_bytes(proposal, _ANY_REVIEWER, timezone.now())
+        except InvalidRecord as invalid:
+            raise Refusal(f"This would not be a valid record: {invalid}") from None
+        return proposal
+
+    def _quote(self, draft: Draft) -> tuple[str, int | None]:
+        quote = check_text(draft.quote, field="quote", limit=MAX_QUOTE_CHARS)
+        if draft.is_pointer:
+            return quote, None
+        if draft.near is not None and self.text.startswith(quote, draft.near):
+            return quote, draft.near
+        span = locate(self.text, quote, near=draft.near)
+        if span is None:
+            like = closest(self.text, quote)
+            hint = f" The closest passage is: “{self.text[like.start : like.end]}”" if like else ""
+            raise Refusal(f"The quote is not in the source.{hint}", field="quote")
+        found = self.text[span.start : span.end]
+        return check_text(found, field="quote", limit=MAX_QUOTE_CHARS), span.start
+
+
+def _head_of(actor: Actor, source_id: str) -> SourceRevision:
+    revision = head_revisions().select_related("source").filter(source_id=source_id).first()
+    if revision is None:
+        raise NotVisible
+    access_of(actor, revision.source.scope_id).require(Right.PROPOSE)
+    return revision
+
+
+def _require_still_head(change: Change, revision: SourceRevision) -> None:
+    live = head_revisions().filter(id=revision.id, source__withdrawn_at=None)
+    if change.scope.withdrawn_at or not live.exists():
+        raise Stale("The source has changed or was withdrawn. Open it again.")
+
+
+def _earlier(proposals: Sequence[Proposal]) -> dict[str, Proposal]:
+    """The latest proposal of each claim. The fingerprint is already specific to the scope."""
+    found = Proposal.objects.filter(fingerprint__in=[each.fingerprint for each in proposals])
+    return {each.fingerprint: each for each in sorted(found, key=lambda p: (p.is_open, p.id))}
+
+
+def save_proposals(change: Change, proposals: Sequence[Proposal]) -> None:
+    for proposal in proposals:
+        proposal.proposed_by, proposal.proposed_at = change.actor.id, change.now
+        _log(change, "proposal.made", proposal)
+    Proposal.objects.bulk_create(proposals)
+
+
+def _log(change: Change, action: str, proposal: Proposal) -> None:
+    change.log(
+        action,
+        proposal.id,
+        record_id=proposal.record_key,
+        related=[proposal.source_revision_id],
+        kind=proposal.kind,
+        claim=proposal.claim,
+    )
+
+
+def propose(actor: Actor, *, source_id: str, draft: Draft, again: bool = False) -> Proposal:
+    """`again` knowingly brings back a claim that was rejected."""
+    revision = _head_of(actor, source_id)
+    proposal = Drafter(revision).fill(Proposal(), draft)
+    with scope_change(actor, proposal.scope_id, Right.PROPOSE) as change:
+        _require_still_head(change, revision)
+        earlier = _earlier([proposal]).get(proposal.fingerprint)
+        if earlier and not (again and earlier.state == Proposal.State.REJECTED):
+            raise Repeated(earlier)
+        save_proposals(change, [proposal])
+    return proposal
+
+
+def propose_rules(actor: Actor, *, source_id: str) -> Split:
+    """One proposal per rule of a Markdown rule file. A second time adds nothing."""
+    revision = _head_of(actor, source_id)
+    if revision.length > MAX_RULE_FILE_CHARS:
+        raise Refusal(
+            f"A source of more than {MAX_RULE_FILE_CHARS:,} characters cannot be split into "
+            "rules. Select the passages that you need instead."
+        )
+    drafter = Drafter(revision)
+    rules = split_rules(drafter.text)
+    split = Split()
+    for first in range(0, len(rules), CHUNK):
+        proposals = []
+        for rule in rules[first : first + CHUNK]:
+            draft = Draft(
+                rule.claim, rule.kind, drafter.text[rule.start : rule.end], near=rule.start
+            )
+            try:
+                proposals.append(drafter.fill(Proposal(), draft))
+            except Refusal as refusal:
+                line = drafter.text.count("\n", 0, rule.start) + 1
+                split.problems.append(f"Line {line}: {refusal}")
+        with scope_change(actor, revision.source.scope_id, Right.PROPOSE) as change:
+            _require_still_head(change, revision)
+            known = _earlier(proposals)
+            new = [each for each in proposals if known.setdefault(each.fingerprint, each) is each]
+            save_proposals(change, new)
+        split.created += new
+        split.repeated += len(proposals) - len(new)
+    return split
+
+
+def open_proposal(proposal_id: str, version: int) -> Proposal:
+    """Read under the scope lock: the proposal, if it is still as the page showed it."""
+    proposal = reviewable().get(id=proposal_id)
+    if not proposal.is_open:
+        raise Stale(decided_sentence(proposal))
+    if proposal.version != version:
+        raise Stale("The proposal was edited after you opened it.")
+    return proposal
+
+
+def edit_proposal(actor: Actor, *, proposal_id: str, version: int, draft: Draft) -> None:
+    """Makes a new candidate, quoted from the source's latest revision."""
+    edited, access = find(actor, reviewable(), proposal_id, Right.PROPOSE)
+    if Right.REVIEW not in access.rights and edited.proposed_by != actor.id:
+        raise Forbidden("Only a reviewer or whoever proposed it can edit a proposal.")
+    revision = _head_of(actor, edited.source_revision.source_id)
+    Drafter(revision).fill(edited, draft)
+    with scope_change(actor, edited.scope_id, Right.PROPOSE) as change:
+        stored = open_proposal(proposal_id, version)
+        if hasattr(stored, "revision"):
+            raise Stale("A signature has frozen these bytes. Reject it and propose a new claim.")
+        _require_still_head(change, revision)
+        earlier = _earlier([edited]).get(edited.fingerprint)
+        if earlier and earlier.record_key != edited.record_key and earlier.state != "rejected":
+            raise Repeated(earlier)
+        edited.state, edited.version = Proposal.State.PENDING, version + 1
+        edited.edited_by = sorted({*stored.edited_by, actor.id})
+        edited.save()
+        _log(change, "proposal.edited", edited)

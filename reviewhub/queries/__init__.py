@@ -1,0 +1,1 @@
+"""Reads: who may see what, and everything that is derived instead of stored."""

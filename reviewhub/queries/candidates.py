@@ -1,0 +1,196 @@
+"""The exact bytes a reviewer is asked to sign, and the token that ties a decision to them."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.core import signing
+from django.db.models import QuerySet, prefetch_related_objects
+
+from reviewhub.formats.digests import sha256_hex
+from reviewhub.formats.record import MemoryRecord, encode_record
+from reviewhub.models import Permission, Proposal, Revision, Scope
+from reviewhub.queries.actors import User
+from reviewhub.queries.installation import keys
+from reviewhub.queries.refusals import Stale
+from reviewhub.queries.signatures import authors, signatures_of
+from reviewhub.queries.sources import Excerpt, Slices, covering, excerpt, live_permissions
+
+TOKEN_LIFETIME = timedelta(hours=2)
+_TOKEN_SALT = "reviewhub.candidate"  # noqa: S105
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What a review page showed, and to whom."""
+
+    proposal_id: str
+    reviewer_id: str
+    opened: int
+    proposal_version: int
+    policy_version: int
+    permission_id: str
+    sha256: str
+
+    @property
+    def opened_at(self) -> datetime:
+        return datetime.fromtimestamp(self.opened, UTC)
+
+    def token(self) -> str:
+        return signing.Signer(salt=_TOKEN_SALT).sign_object(astuple(self))
+
+    @classmethod
+    def from_token(cls, token: str, user: User) -> "Seen":
+        try:
+            seen = cls(*signing.Signer(salt=_TOKEN_SALT).unsign_object(token))
+        except signing.BadSignature:
+            raise Stale("This form was not made by a review page. Review it again.") from None
+        if seen.reviewer_id != user.id:
+            raise Stale("This page was opened by someone else. Review it again.")
+        return seen
+
+
+@dataclass(frozen=True)
+class Candidate:
+    proposal: Proposal
+    content: bytes
+    seen: Seen
+    permission: Permission | None
+    # None for a pointer.
+    excerpt: Excerpt | None
+    # The revision, if a first signature has frozen the bytes.
+    frozen: Revision | None
+    # Why this reviewer cannot sign it now; empty if they can.
+    blocker: str
+
+    @property
+    def signed_by_reviewer(self) -> bool:
+        approvals = self.frozen.approvals.all() if self.frozen else []
+        return any(each.approver_id == self.seen.reviewer_id for each in approvals)
+
+    def was_shown_as(self, token: str | None, user: User) -> bool:
+        try:
+            return Seen.from_token(token or "", user).proposal_version == self.proposal.version
+        except Stale:
+            return False
+
+
+def reviewable() -> QuerySet[Proposal]:
+    """Proposals with the rows that `build_candidates` reads."""
+    return Proposal.objects.select_related("source_revision__source", "revision")
+
+
+def record_bytes(proposal: Proposal, reviewer_id: str, reviewed_at: datetime) -> bytes:
+    return encode_record(
+        MemoryRecord(
+            record_id=proposal.record_key,
+            owner_scope_id=proposal.scope_id,
+            kind=proposal.kind,
+            claim=proposal.claim,
+            source_id=proposal.source_revision.source_id,
+            source_revision=f"sha256:{proposal.source_revision.sha256}",
+            quote=proposal.quote,
+            valid_from=proposal.valid_from,
+            checked_at=reviewed_at,
+            status="active",
+            reviewer_id=reviewer_id,
+            reviewed_at=reviewed_at,
+        )
+    )
+
+
+def excerpts_of(proposals: Sequence[Proposal], margin: int) -> dict[str, Excerpt]:
+    spans = {
+        each.id: (each.source_revision_id, each.quote_start, each.quote_start + len(each.quote))
+        for each in proposals
+        if each.quote_start is not None
+    }
+    slices = Slices((source, start - margin, end + margin) for source, start, end in spans.values())
+    return {key: excerpt(slices, *span, margin) for key, span in spans.items()}
+
+
+def build_candidates(
+    user: User, scope: Scope, opened: Sequence[tuple[Proposal, datetime]], *, margin: int = 0
+) -> list[Candidate]:
+    """The same proposals, reviewer and times always give the same bytes."""
+    proposals = [proposal for proposal, _ in opened]
+    permissions = live_permissions(scope.id, {p.source_revision.source_id for p in proposals})
+    excerpts = excerpts_of(proposals, margin)
+    frozen = {p.id: p.revision for p in proposals if hasattr(p, "revision")}
+    prefetch_related_objects(list(frozen.values()), "approvals")
+
+    candidates = []
+    for proposal, moment in opened:
+        revision = frozen.get(proposal.id)
+        content = revision.content if revision else record_bytes(proposal, user.id, moment)
+        permission = next(iter(covering(permissions, proposal.source_revision.source_id)), None)
+        seen = Seen(
+            proposal.id,
+            user.id,
+            int(moment.timestamp()),
+            proposal.version,
+            scope.policy_version,
+            permission.id if permission else "",
+            sha256_hex(content),
+        )
+        found = excerpts.get(proposal.id)
+        blocker = _blocker(user, scope, proposal, revision, permission, found)
+        candidates.append(Candidate(proposal, content, seen, permission, found, revision, blocker))
+    return candidates
+
+
+def decided_sentence(proposal: Proposal) -> str:
+    who = proposal.decided_by.name if proposal.decided_by else "ReviewHub"
+    return f"{who} has already {proposal.state} this proposal."
+
+
+def _blocker(
+    user: User,
+    scope: Scope,
+    proposal: Proposal,
+    frozen: Revision | None,
+    permission: Permission | None,
+    found: Excerpt | None,
+) -> str:
+    source = proposal.source_revision.source
+    approvals = frozen.approvals.all() if frozen else []
+    # An approved revision takes another signature if the policy has since grown stricter.
+    wants_signature = (
+        frozen is not None
+        and proposal.state == Proposal.State.APPROVED
+        and signatures_of(frozen, approvals, scope, keys()).missing
+    )
+    if not proposal.is_open and not wants_signature:
+        return decided_sentence(proposal)
+    if any(each.approver_id == user.id for each in approvals):
+        return "You have signed these bytes. They wait for another reviewer."
+    if scope.withdrawn_at or source.withdrawn_at:
+        return "Its source has been withdrawn."
+    if proposal.source_revision.number != source.head_number:
+        return "The source has a newer revision. Edit the proposal to quote it, or reject it."
+    if proposal.replaces and proposal.replaces.record.head_id not in (
+        proposal.replaces_id,
+        frozen.id if frozen else proposal.replaces_id,
+    ):
+        return "The record has changed since this update was proposed."
+    if permission is None:
+        return "The owner has not given permission to store claims from this source."
+    if found and found.quote != proposal.quote:
+        return "The quote is not in the source."
+    if not scope.allow_self_approval and user.id in authors(proposal):
+        return "This scope's policy does not let you approve what you proposed or edited."
+    return ""
+
+
+def what_changed(seen: Seen, now_seen: Seen, now: datetime) -> str:
+    if seen.proposal_version != now_seen.proposal_version:
+        return "The proposal was edited after you opened it."
+    if seen.policy_version != now_seen.policy_version:
+        return "The scope's policy changed after you opened this page."
+    if seen.permission_id != now_seen.permission_id:
+        return "The owner's permission changed after you opened this page."
+    if seen.sha256 != now_seen.sha256:
+        return "Another reviewer signed first, so the bytes to sign are now theirs."
+    if now - seen.opened_at > TOKEN_LIFETIME:
+        return "This page was open for more than two hours."
+    return ""

@@ -1,0 +1,95 @@
+"""What a run holds, where it stands and what it cost: all derived from its rows."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import models
+from django.db.models import QuerySet, Sum
+from django.db.models.functions import Coalesce
+
+from reviewhub.models import Consumer, Delivery, Operation, Revision, Scope, Send
+
+# The stop reason of a marked send that the provider certainly did not accept.
+NOT_SENT = "not_sent"
+
+
+class RunStatus(models.TextChoices):
+    CANCELLED = "cancelled", "Cancelled"
+    HELD = "held", "On hold"
+    RUNNING = "running", "Running"
+    FAILED = "failed", "No usable answer"
+    UNCHECKED = "unchecked", "Answers to check"
+    CHECKED = "checked", "Checked"
+
+
+def revisions_in(delivery_id: str) -> QuerySet[Revision]:
+    return Revision.objects.filter(
+        delivery_items__delivery_id=delivery_id, delivery_items__left_out=False
+    )
+
+
+def runs() -> QuerySet[Delivery]:
+    """Deliveries with the rows that `run_of` reads."""
+    sends = Send.objects.filter(abandoned_at=None).select_related("consumer").defer("message")
+    return Delivery.objects.select_related("requested_by").prefetch_related(
+        models.Prefetch("sends", sends.order_by("consumer__slot")), "sends__checks", "operations"
+    )
+
+
+@dataclass(frozen=True)
+class Run:
+    delivery: Delivery
+    sends: list[Send]
+    status: RunStatus
+    # Whether a worker still has something to do, so the page should keep looking.
+    busy: bool
+
+
+def run_of(delivery: Delivery) -> Run:
+    sends = list(delivery.sends.all())
+    states = {operation.state for operation in delivery.operations.all()}
+    if delivery.cancelled_at:
+        status = RunStatus.CANCELLED
+    elif Operation.State.HELD in states:
+        status = RunStatus.HELD
+    elif not all(send.ended_at for send in sends):
+        status = RunStatus.RUNNING
+    elif not all(send.is_answered for send in sends):
+        status = RunStatus.FAILED
+    elif all(send.checks.all() for send in sends):
+        status = RunStatus.CHECKED
+    else:
+        status = RunStatus.UNCHECKED
+    return Run(delivery, sends, status, Operation.State.PENDING in states)
+
+
+def spent_this_month(scope_id: str, now: datetime) -> int:
+    """Cents since the first of the month, UTC. A session of unknown cost counts at its cap."""
+    first = now.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    sends = Send.objects.filter(scope_id=scope_id, marked_at__gte=first).exclude(
+        stop_reason=NOT_SENT
+    )
+    total: int = sends.aggregate(cents=Sum(Coalesce("cost_cents", "cap_cents"), default=0))["cents"]
+    return total
+
+
+def model_of(consumer: Consumer) -> str:
+    model = consumer.pinned.get("model", "")
+    return str(model["id"] if isinstance(model, dict) else model)
+
+
+def limit_problem(scope: Scope, consumers: list[Consumer], cap_cents: int, now: datetime) -> str:
+    """Why one more session for each of these consumers is not allowed, if it is not."""
+    for consumer in consumers:
+        if consumer.pinned and model_of(consumer) not in scope.workspace.allowed_models:
+            return (
+                f"{consumer.get_slot_display()} uses {model_of(consumer)}, "
+                "which an admin has not allowed in this workspace."
+            )
+    spent = spent_this_month(scope.id, now)
+    if spent + cap_cents * len(consumers) > scope.monthly_cap_cents:
+        return (
+            f"This could pass the scope's monthly cap of ${scope.monthly_cap_cents / 100:.2f}: "
+            f"${spent / 100:.2f} is spent or reserved. An owner can raise the cap."
+        )
+    return ""

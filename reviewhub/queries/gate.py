@@ -1,0 +1,112 @@
+"""The gate: whether a revision may leave. Every delivery passes all seven checks.
+
+1. The caller may deliver, and the approval and a live permission allow the consumer.
+2. The approval's signatures satisfy the policy.
+3. A fresh retrieve returns the approved bytes, from the registered store and path.
+4. Those bytes are a valid record of this record ID, scope and source revision.
+5. to 7. The revision is the active head, its source is unchanged, and it is fresh (`standing`).
+
+`check_database` runs before the retrieve and again, under the scope lock, to mark the send.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from reviewhub.formats.digests import sha256_hex
+from reviewhub.formats.record import InvalidRecord, parse_record, record_path
+from reviewhub.formats.statements import ApprovalStatement, PermissionStatement
+from reviewhub.models import Revision, Scope
+from reviewhub.provider.shapes import Memory
+from reviewhub.queries.access import Right, access_of_person
+from reviewhub.queries.installation import keys
+from reviewhub.queries.signatures import signatures_of, signed_permissions
+from reviewhub.queries.sources import live_permissions
+from reviewhub.queries.standing import Standing, with_standing
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`approval` is the statement that lets the revision leave; without one, see `reason`."""
+
+    revision: Revision
+    approval: ApprovalStatement | None
+    reason: str = ""
+    sentence: str = ""
+
+
+def check_database(
+    *,
+    scope: Scope,
+    revisions: QuerySet[Revision],
+    caller_id: str,
+    consumer_ids: Collection[str],
+    now: datetime,
+) -> list[Verdict]:
+    rows: list[Any] = list(
+        with_standing(revisions.filter(scope=scope), now)
+        .select_related("proposal", "record__store", "source_revision")
+        .prefetch_related("approvals")
+        .order_by("id")
+    )
+    ring = keys()
+    may_deliver = Right.REVIEW in access_of_person(caller_id, scope.id).rights
+    source_ids = {row.source_revision.source_id for row in rows}
+    permissions = signed_permissions(live_permissions(scope.id, source_ids), ring)
+
+    def judge(revision: Any) -> Verdict:
+        if not may_deliver:
+            return Verdict(revision, None, "caller", "Whoever asked is no longer a reviewer")
+        if revision.standing != Standing.CURRENT:
+            return Verdict(revision, None, revision.standing, Standing(revision.standing).label)
+        signatures = signatures_of(revision, revision.approvals.all(), scope, ring)
+        if signatures.missing:
+            return Verdict(revision, None, "signatures", "Its signatures do not meet the policy")
+        if not all(
+            _allows(approval, permissions, consumer_id, scope.workspace_id)
+            for approval in signatures.statements
+            for consumer_id in consumer_ids
+        ):
+            return Verdict(revision, None, "consumer", "No permission covers this agent")
+        return Verdict(revision, signatures.statements[0])
+
+    return [judge(row) for row in rows]
+
+
+def _allows(
+    approval: ApprovalStatement,
+    permissions: list[PermissionStatement],
+    consumer_id: str,
+    workspace_id: str,
+) -> bool:
+    approved = consumer_id in approval.consumers and approval.workspace_id == workspace_id
+    return any(
+        permission.source_id in (None, approval.source_id)
+        and permission.workspace_id == workspace_id
+        and consumer_id in permission.consumers
+        and (approved or approval.approval_id in permission.extends)
+        for permission in permissions
+    )
+
+
+def check_retrieved(revision: Revision, memory: Memory, *, store_id: str, memory_id: str) -> str:
+    """Checks 3 and 4, for the gate and for a write's read-back. Returns what differs, if any."""
+    if (memory.store_id, memory.id) != (store_id, memory_id):
+        return "The provider answered with another memory than the one asked for."
+    if memory.path != record_path(revision.record_id):
+        return "The memory has been moved from its path."
+    if memory.content != revision.content:
+        return "The memory's text is not the approved text."
+    if not sha256_hex(revision.content) == memory.sha256 == revision.sha256:
+        return "The provider's hash is not the hash of the approved text."
+    try:
+        record = parse_record(revision.content)
+    except InvalidRecord:
+        return "The stored bytes are not a valid record."
+    expected = (revision.record_id, revision.scope_id, f"sha256:{revision.source_revision.sha256}")
+    if (record.record_id, record.owner_scope_id, record.source_revision) != expected:
+        return "The stored record names another record, scope or source revision."
+    return ""

@@ -1,0 +1,65 @@
+"""Open holds, and what can clear each."""
+
+from typing import assert_never
+
+from django.db import models
+from django.db.models import QuerySet
+
+from reviewhub.models import Hold, Send
+from reviewhub.queries.access import Right, scope_ids
+from reviewhub.queries.actors import User
+
+
+class Remedy(models.TextChoices):
+    RETRY = "retry", "Try again"
+    REWRITE = "rewrite", "Write the approved bytes again"
+    QUARANTINE = "quarantine", "Quarantine the file and freeze a new snapshot"
+    SEND_WITHOUT = "send_without", "Send without these records"
+    CANCEL_RUN = "cancel_run", "Cancel the run"
+    ACKNOWLEDGE = "acknowledge", "Acknowledge and discard this answer"
+
+    @property
+    def right(self) -> Right:
+        match self:
+            case Remedy.REWRITE | Remedy.QUARANTINE:
+                return Right.OWN
+            case Remedy.SEND_WITHOUT:
+                return Right.REVIEW
+            case Remedy.RETRY | Remedy.CANCEL_RUN | Remedy.ACKNOWLEDGE:
+                return Right.OPERATE
+            case _:
+                assert_never(self)
+
+
+def open_holds(user: User) -> QuerySet[Hold]:
+    return Hold.objects.filter(cleared_at=None, scope__in=scope_ids(user))
+
+
+def remedies_of(hold: Hold) -> list[Remedy]:
+    if hold.cleared_at:
+        return []
+    delivery_id = hold.operation.delivery_id if hold.operation else None
+    cancel = [Remedy.CANCEL_RUN] if delivery_id else []
+    reason = Hold.Reason(hold.reason)
+    match reason:
+        case Hold.Reason.STORE_DIFFERS:
+            return [Remedy.REWRITE, Remedy.RETRY]
+        case Hold.Reason.SNAPSHOT_DAMAGED:
+            return [Remedy.QUARANTINE]
+        case Hold.Reason.GATE_REFUSED:
+            # A and B must get the same bytes, so the set is fixed once either send is marked.
+            sends = Send.objects.filter(delivery_id=delivery_id, abandoned_at=None)
+            may_shrink = hold.found["others"] and not sends.exclude(marked_at=None).exists()
+            return [*([Remedy.SEND_WITHOUT] if may_shrink else []), Remedy.RETRY, *cancel]
+        case Hold.Reason.ALARM:
+            return [Remedy.ACKNOWLEDGE]
+        case (
+            Hold.Reason.PROVIDER_REFUSED
+            | Hold.Reason.OUTCOME_UNKNOWN
+            | Hold.Reason.NOT_ISOLATED
+            | Hold.Reason.LIMIT_REACHED
+            | Hold.Reason.WORKER_FAILED
+        ):
+            return [Remedy.RETRY, *cancel]
+        case _:
+            assert_never(reason)

@@ -1,0 +1,25 @@
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewhub.formats.digests import sha256_hex
+from reviewhub.models import Link, Person
+from reviewhub.queries.actors import COMMAND, SYSTEM
+from reviewhub.queries.refusals import Refusal
+
+
+def names_of(actor_ids: Iterable[str]) -> dict[str, str]:
+    people = Person.objects.filter(id__in=set(actor_ids)).values_list("id", "name")
+    return {COMMAND.id: "The command line", SYSTEM.id: "ReviewHub", **dict(people)}
+
+
+def usable_links() -> QuerySet[Link]:
+    return Link.objects.filter(used_at=None, expires_at__gt=timezone.now())
+
+
+def usable_link(token: str) -> Link:
+    link = usable_links().filter(token_hash=sha256_hex(token.encode())).first()
+    if link is None:
+        raise Refusal("This link has been used, was cancelled or has expired.")
+    return link

@@ -1,0 +1,58 @@
+"""Reads approvals and permissions from their signed envelopes, never from the columns beside."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from reviewhub.formats.digests import sha256_hex
+from reviewhub.formats.dsse import InvalidSignature, open_envelope
+from reviewhub.formats.statements import ApprovalStatement, InvalidStatement, PermissionStatement
+from reviewhub.models import Approval, Permission, Proposal, Revision, Scope
+from reviewhub.storage.keys import KeyRing
+
+
+def authors(proposal: Proposal) -> set[str]:
+    return {proposal.proposed_by, *proposal.edited_by}
+
+
+@dataclass(frozen=True)
+class Signatures:
+    """The approvals of one revision that verify and that today's policy counts."""
+
+    statements: list[ApprovalStatement]
+    required: int
+
+    @property
+    def missing(self) -> int:
+        return max(self.required - len({each.approver_id for each in self.statements}), 0)
+
+
+def signatures_of(
+    revision: Revision, approvals: Iterable[Approval], scope: Scope, ring: KeyRing
+) -> Signatures:
+    expected = (sha256_hex(revision.content), revision.id, revision.record_id, scope.id)
+    barred = set() if scope.allow_self_approval else authors(revision.proposal)
+    statements = []
+    for approval in approvals:
+        try:
+            signed = ApprovalStatement.decode(open_envelope(approval.envelope, ring.public_keys))
+        except (InvalidSignature, InvalidStatement):
+            continue
+        subject = (signed.sha256, signed.revision_id, signed.record_id, signed.scope_id)
+        if subject == expected and signed.approver_id not in barred:
+            statements.append(signed)
+    return Signatures(statements, scope.signatures_required)
+
+
+def signed_permissions(
+    permissions: Iterable[Permission], ring: KeyRing
+) -> list[PermissionStatement]:
+    statements = []
+    for permission in permissions:
+        try:
+            payload = open_envelope(permission.envelope, ring.public_keys)
+            signed = PermissionStatement.decode(payload)
+        except (InvalidSignature, InvalidStatement):
+            continue
+        if (signed.permission_id, signed.scope_id) == (permission.id, permission.scope_id):
+            statements.append(signed)
+    return statements

@@ -1,0 +1,67 @@
+"""Whether a revision is fit to deliver. One derived rule, shared by the gate and every page."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import models
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
+
+from reviewhub.models import Hold, Kind, Permission, Revision
+
+
+class Standing(models.TextChoices):
+    CURRENT = "current", "Current"
+    WITHDRAWN = "withdrawn", "Withdrawn"
+    SUPERSEDED = "superseded", "Superseded"
+    DISPUTED = "disputed", "Disputed"
+    UNACCEPTED = "unaccepted", "Waiting for a signature"
+    REPLACED = "replaced", "Replaced by a newer revision"
+    SOURCE_CHANGED = "source_changed", "Source changed"
+    SOURCE_SILENT = "source_silent", "Source not confirmed in time"
+    EXPIRED = "expired", "Expired"
+    UNPERMITTED = "unpermitted", "Permission revoked"
+    HELD = "held", "On hold"
+    STORING = "storing", "Being stored"
+    NOT_YET_VALID = "not_yet_valid", "Not valid yet"
+
+
+# A record in one of these has left the scope's set for good, so a run does not wait for it.
+RETIRED = (Standing.WITHDRAWN, Standing.SUPERSEDED)
+
+
+def expired_by(moment: datetime) -> Q:
+    """Past the stricter of the limit that was signed and the scope's limit today."""
+    expired = Q(expires_at__lte=moment)
+    for kind in Kind:
+        expired |= Q(kind=kind, checked_at__lte=moment - F(f"scope__fresh_{kind}"))
+    return expired
+
+
+def with_standing(revisions: QuerySet[Revision], now: datetime) -> QuerySet[Any]:
+    """Adds `standing`: the first reason below that applies, or "current"."""
+    permissions = Permission.objects.filter(scope=OuterRef("scope"), revoked_at=None)
+    reasons = {
+        Standing.WITHDRAWN: Q(record__withdrawn_at__isnull=False)
+        | Q(source_revision__source__withdrawn_at__isnull=False)
+        | Q(scope__withdrawn_at__isnull=False),
+        Standing.SUPERSEDED: Q(record__superseded_by__isnull=False) | Q(status="superseded"),
+        Standing.DISPUTED: Q(record__disputed_at__isnull=False) | ~Q(status="active"),
+        Standing.UNACCEPTED: Q(accepted_at=None),
+        Standing.REPLACED: ~Q(id=F("record__head")) | Q(record__head=None),
+        Standing.SOURCE_CHANGED: ~Q(
+            source_revision__number=F("source_revision__source__head_number")
+        ),
+        Standing.SOURCE_SILENT: Q(source_revision__source__heartbeat_due_at__lte=now),
+        Standing.EXPIRED: expired_by(now),
+        Standing.UNPERMITTED: ~Exists(permissions.filter(source=None))
+        & ~Exists(permissions.filter(source=OuterRef("source_revision__source"))),
+        Standing.HELD: Exists(Hold.objects.filter(revision=OuterRef("id"), cleared_at=None)),
+        Standing.STORING: Q(confirmed_at=None),
+        Standing.NOT_YET_VALID: Q(valid_from__gt=now),
+    }
+    cases = [When(applies, then=Value(reason.value)) for reason, applies in reasons.items()]
+    return revisions.annotate(standing=Case(*cases, default=Value(Standing.CURRENT.value)))
+
+
+def head_revisions_of(scope_id: str) -> QuerySet[Revision]:
+    return Revision.objects.filter(scope_id=scope_id, record__head=F("id"))
