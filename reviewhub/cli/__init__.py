@@ -1,0 +1,1 @@
+"""The `reviewhub` command. Each command reads its input and calls one function."""

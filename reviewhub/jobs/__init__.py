@@ -1,0 +1,1 @@
+"""Network and slow work. It writes only through actions, and never inside a transaction."""

@@ -1,0 +1,92 @@
+"""What an admin reads from a workspace to choose from it. Nothing here changes the provider."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from reviewhub.jobs.connections import provider_for
+from reviewhub.models import Consumer, Hold, Scope, Store, Workspace
+from reviewhub.provider.errors import ProviderError
+from reviewhub.provider.findings import Finding
+from reviewhub.provider.isolation import inspect_agent, inspect_environment, pin
+from reviewhub.provider.shapes import Json, StoreInfo
+from reviewhub.queries.refusals import Refusal
+from reviewhub.queries.sources import consumers_of
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """For a page that waits on the provider: its failure is shown as a refusal."""
+    try:
+        yield
+    except ProviderError as error:
+        raise Refusal(f"{error} {error.explanation}".strip()) from None
+
+
+@dataclass(frozen=True)
+class Catalog:
+    stores: list[StoreInfo]
+    environments: list[Json]
+    agents: list[Json]
+
+
+def check_key(workspace: Workspace) -> None:
+    with refusing():
+        next(provider_for(workspace).stores.list(), None)
+
+
+def catalog_of(workspace: Workspace) -> Catalog:
+    """Stores that belong to a scope are left out: they are visible to its members only."""
+    with refusing():
+        provider = provider_for(workspace)
+        taken = set(Store.objects.values_list("provider_id", flat=True))
+        return Catalog(
+            [store for store in provider.stores.list() if store.id not in taken],
+            list(provider.environments.list()),
+            list(provider.agents.list()),
+        )
+
+
+def require_empty(workspace: Workspace, store_id: str) -> None:
+    with refusing():
+        occupied = next(provider_for(workspace).memories.list(store_id), None)
+    if occupied:
+        sentence = "That store already holds memories. A reviewed store must start empty."
+        raise Refusal(sentence, field="store")
+
+
+@dataclass(frozen=True)
+class AgentReport:
+    consumer: Consumer
+    pinned: Json
+    latest: Json
+    findings: list[Finding]
+
+    @property
+    def has_new_version(self) -> bool:
+        return bool(pin(self.latest) != self.consumer.pinned)
+
+
+@dataclass(frozen=True)
+class IsolationReport:
+    agents: list[AgentReport]
+    # Everything that would block a send, each item once.
+    findings: list[Finding]
+
+
+def isolation_report(scope: Scope) -> IsolationReport:
+    agents, findings = [], []
+    with refusing():
+        provider = provider_for(scope.workspace)
+        for consumer in consumers_of(scope.id):
+            if consumer.agent_id:
+                pinned = provider.agents.retrieve(consumer.agent_id, consumer.pinned["version"])
+                latest = provider.agents.retrieve(consumer.agent_id)
+                agents.append(AgentReport(consumer, pinned, latest, inspect_agent(pinned)))
+                findings += agents[-1].findings
+        if scope.environment_id:
+            findings += inspect_environment(provider.environments.retrieve(scope.environment_id))
+    # Some items show only on a session, where a send has already met them.
+    for held in scope.holds.filter(reason=Hold.Reason.NOT_ISOLATED, cleared_at=None):
+        findings += [Finding(**each) for each in held.found["findings"]]
+    return IsolationReport(agents, list({each.digest: each for each in findings}.values()))

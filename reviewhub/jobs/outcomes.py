@@ -1,0 +1,46 @@
+"""What to do after a request that did not plainly succeed.
+
+Certainly not applied, or a failed read: back off and try again.
+Unknown: inspect the provider. If absent after a quiet period, repeat; after a few tries, hold.
+Refused: hold.
+"""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from reviewhub.actions.operations import MAX_TRIES, Later, Stop
+from reviewhub.models import Hold, Operation
+from reviewhub.provider.errors import NotApplied, ProviderError, Refused
+
+LONGEST_RETRY_AFTER = timedelta(minutes=10)
+
+
+def after_error(error: ProviderError, *, of_write: bool = False) -> Later | Stop:
+    """`of_write`: the error answers the write itself, so it can say that nothing was applied."""
+    if isinstance(error, Refused):
+        found = {"explanation": error.explanation}
+        return Stop(Hold.Reason.PROVIDER_REFUSED, str(error), found, not_applied=of_write)
+    delay = (
+        min(timedelta(seconds=error.retry_after), LONGEST_RETRY_AFTER)
+        if error.retry_after
+        else None
+    )
+    return Later(str(error), delay, not_applied=of_write and isinstance(error, NotApplied))
+
+
+def before_repeating(operation: Operation) -> Later | Stop | None:
+    """A request of unknown outcome was not found. None means that it may now be repeated."""
+    if operation.unsure_since is None:
+        return None
+    left = operation.unsure_since + settings.QUIET_PERIOD - timezone.now()
+    if left > timedelta(0):
+        note = "The provider's reply was lost. Checking whether the request took effect."
+        return Later(note, min(left, settings.QUIET_PERIOD / 3))
+    if operation.tries >= MAX_TRIES:
+        return Stop(
+            Hold.Reason.OUTCOME_UNKNOWN,
+            f"After {operation.tries} tries the provider still shows no sign of the request.",
+        )
+    return None

@@ -1,0 +1,42 @@
+"""The gate's first two phases: check the database, then retrieve and freeze each record."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from django.utils import timezone
+
+from reviewhub.actions.operations import Later, Stop
+from reviewhub.actions.retrievals import gate_stop, gate_verdicts, record_retrievals
+from reviewhub.actions.writes import Frozen
+from reviewhub.jobs.connections import each
+from reviewhub.jobs.readback import read_back
+from reviewhub.models import Operation, Revision
+from reviewhub.provider.errors import ProviderError
+from reviewhub.queries.sources import consumers_of
+
+if TYPE_CHECKING:
+    from reviewhub.provider.client import Provider
+
+
+def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
+    scope = operation.scope
+    if not scope.environment_id or not all(each.agent_id for each in consumers_of(scope.id)):
+        return Later("Waiting for the scope's agents to be set up.", timedelta(seconds=0.5))
+    verdicts = gate_verdicts(operation, scope, timezone.now())
+    if any(verdict.reason == "storing" for verdict in verdicts):
+        return Later("Waiting for a record to be stored.", timedelta(seconds=0.5))
+    if stop := gate_stop(verdicts):
+        return stop
+
+    def fetch(revision: Revision) -> Frozen | Stop:
+        store = revision.record.store
+        assert store is not None  # noqa: S101 - a confirmed revision has been placed
+        return read_back(provider, revision, store.provider_id, revision.record.memory_id)
+
+    revisions = [verdict.revision for verdict in verdicts]
+    results = {}
+    for revision, result in zip(revisions, each(fetch, revisions), strict=True):
+        if isinstance(result, ProviderError):
+            raise result
+        results[revision.id] = result
+    return record_retrievals(operation, verdicts, results)
