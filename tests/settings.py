@@ -1,1 +1,27 @@
-SECRET_KEY = "tests"
+"""The product's settings, in a scratch data folder and with no route to a real provider."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from datetime import timedelta
+
+_data = tempfile.mkdtemp(prefix="reviewhub-tests-")
+atexit.register(shutil.rmtree, _data, ignore_errors=True)
+os.environ["REVIEWHUB_DATA"] = _data
+os.environ["REVIEWHUB_REDIS_PREFIX"] = f"reviewhub-tests-{os.getpid()}:"
+for _name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "REVIEWHUB_URL"))]:
+    del os.environ[_name]
+
+from reviewhub.settings import *  # noqa: E402, F403
+from reviewhub.settings import DATA_DIR, DATABASES  # noqa: E402
+
+_on_sqlite = DATABASES["default"]["ENGINE"].endswith("sqlite3")
+# A file, not memory, so that threads and other processes share the database as they do in use.
+_name = str(DATA_DIR / "test.sqlite3") if _on_sqlite else f"reviewhub_test_{os.getpid()}"
+DATABASES["default"]["TEST"] = {"NAME": _name}
+
+# The SDK refuses an empty URL; the `provider` fixture sets a loopback one.
+ANTHROPIC_URL = ""
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+QUIET_PERIOD = timedelta(seconds=0)

@@ -1,5 +1,5 @@
 // Every page works without scripts. These add conveniences, chosen by data attributes.
-import { countTicks, fillFromFragment } from "./forms.js";
+import { countTicks } from "./forms.js";
 import { focusScrollAreas, revealCurrentTabs } from "./page.js";
 import { revealQuotes } from "./source.js";
 import { showTimes } from "./times.js";
@@ -7,7 +7,6 @@ import { showTimes } from "./times.js";
 function enhance() {
   showTimes();
   countTicks();
-  fillFromFragment();
   revealQuotes();
   focusScrollAreas();
 }

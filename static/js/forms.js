@@ -1,4 +1,4 @@
-// Ticked batches, single submission, and tokens carried in the URL fragment.
+// Ticked batches, and sending a form only once.
 function tickBoxes(form) {
   return [...form.elements].filter((field) => field.matches("input[data-tick]:enabled"));
 }
@@ -49,17 +49,3 @@ window.addEventListener("pageshow", () => {
   for (const form of document.forms) form.removeAttribute("data-sent");
   countTicks();
 });
-
-// A fragment is never sent to the server, so a token in it stays out of access logs.
-export function fillFromFragment() {
-  const input = document.querySelector("input[data-from-fragment]");
-  const token = location.hash.slice(1);
-  if (!input || !token || document.getElementById(token)) return;
-  if (!input.value) {
-    input.value = token;
-    input.closest(".field")?.setAttribute("hidden", "");
-  }
-  history.replaceState(history.state, "", location.pathname + location.search);
-}
-
-window.addEventListener("hashchange", fillFromFragment);

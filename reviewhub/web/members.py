@@ -1,0 +1,79 @@
+"""A scope's members and invitations."""
+
+from itertools import groupby
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+
+from reviewhub.actions.accounts import cancel_invitation
+from reviewhub.actions.members import invite, set_roles
+from reviewhub.models import Role
+from reviewhub.queries.access import Right, live_memberships
+from reviewhub.queries.actors import User
+from reviewhub.queries.people import usable_links
+from reviewhub.web.forms import Day, Form, render_form
+from reviewhub.web.pages import page
+from reviewhub.web.scopes import open_scope
+
+ROLES = [
+    (Role.REVIEWER, "Reviewer: decides, delivers and checks answers"),
+    (Role.CONTRIBUTOR, "Contributor: adds sources and proposes"),
+    (Role.AUDITOR, "Auditor: reads and exports"),
+    (Role.OWNER, "Owner: permission, policy, members and withdrawal"),
+]
+
+
+class InvitationForm(Form):
+    email = forms.EmailField(max_length=254)
+    roles = forms.MultipleChoiceField(choices=ROLES, widget=forms.CheckboxSelectMultiple)
+    audit_ends_at = Day(label="Auditor until (optional)", required=False)
+
+
+@page("GET", "POST")
+def members(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
+    right = Right.OWN if request.method == "POST" else Right.READ
+    scope, context = open_scope(user, scope_id, right, "members")
+    form = InvitationForm.of(request, initial={"roles": [Role.REVIEWER]})
+    if form.is_valid():
+        with form.catching():
+            context["link"] = invite(user, scope_id=scope_id, **form.cleaned_data)
+    rows = live_memberships().filter(scope=scope).select_related("person")
+    people = [
+        (person, {each.role: each.ends_at for each in held})
+        for person, held in groupby(rows.order_by("person__name", "person_id"), lambda m: m.person)
+    ]
+    invitations = usable_links().filter(scope=scope).order_by("id")
+    return render_form(
+        request,
+        "scopes/members.html",
+        form,
+        people=people,
+        roles=Role,
+        invitations=invitations,
+        **context,
+    )
+
+
+@page("POST")
+def member(request: HttpRequest, user: User, scope_id: str, person_id: str) -> HttpResponse:
+    roles = [role for role in Role.values if role in request.POST.getlist("roles")]
+    set_roles(user, scope_id=scope_id, person_id=person_id, roles=roles)
+    messages.success(request, "Roles saved." if roles else "Removed from the scope.")
+    return redirect("members", scope_id) if roles or person_id != user.id else redirect("home")
+
+
+@page("POST")
+def cancel(request: HttpRequest, user: User, link_id: str) -> HttpResponse:
+    link = cancel_invitation(user, link_id=link_id)
+    messages.success(request, "Invitation cancelled.")
+    return redirect("members", link.scope_id) if link.scope_id else redirect("people")
+
+
+urlpatterns = [
+    path("scopes/<id:scope_id>/members/", members, name="members"),
+    path("scopes/<id:scope_id>/members/<id:person_id>/", member, name="member"),
+    path("invitations/<id:link_id>/cancel/", cancel, name="cancel_invitation"),
+]

@@ -1,0 +1,44 @@
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
+from reviewhub.storage.files import StorageError
+
+
+def status_of(refusal: Refusal) -> int:
+    match refusal:
+        case NotVisible():
+            return 404
+        case Forbidden():
+            return 403
+        case Stale():
+            return 409
+        case _:
+            return 400
+
+
+class RefusalMiddleware:
+    """Shows a refusal that no form caught as a page, and keeps pages out of caches."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if "%00" in request.META.get("QUERY_STRING", ""):
+            return _refused(request, "The address contains a NUL character.", 400)
+        response = self.get_response(request)
+        response.setdefault("Cache-Control", "no-store")
+        return response
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, Refusal):
+            return _refused(request, str(exception), status_of(exception))
+        if isinstance(exception, StorageError) and request.user.is_authenticated:
+            return _refused(request, str(exception), 503)
+        return None
+
+
+def _refused(request: HttpRequest, sentence: str, status: int) -> HttpResponse:
+    return render(request, "refused.html", {"sentence": sentence, "status": status}, status=status)

@@ -1,0 +1,136 @@
+"""One proposal beside its source, and the decision on it."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path, reverse
+from django.utils import timezone
+
+from reviewhub.actions.approvals import approve
+from reviewhub.actions.decisions import reject, request_changes
+from reviewhub.actions.proposals import edit_proposal
+from reviewhub.models import Proposal
+from reviewhub.queries.access import Access, Right, find
+from reviewhub.queries.actors import User
+from reviewhub.queries.candidates import Seen, build_candidates, reviewable
+from reviewhub.queries.people import names_of
+from reviewhub.queries.queue import next_proposal_id
+from reviewhub.queries.refusals import Stale
+from reviewhub.queries.sources import Slices, head_revisions
+from reviewhub.web.drafts import EditForm
+from reviewhub.web.forms import Form, Text, render_form
+from reviewhub.web.pages import as_id, page
+
+MARGIN_CHARS = 1_500
+EDIT_MARGIN_CHARS = 20_000
+
+
+class DecisionForm(Form):
+    decision = forms.ChoiceField(
+        choices=[(each, each) for each in ("approve", "changes", "reject")]
+    )
+    candidate = forms.CharField(max_length=1_000)
+    pointer_checked = forms.BooleanField(required=False)
+    reason = Text(required=False)
+
+
+def _open(user: User, proposal_id: str, right: Right) -> tuple[Proposal, Access]:
+    return find(user, reviewable().select_related("scope__workspace"), proposal_id, right)
+
+
+@page("GET", "POST")
+def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
+    form = DecisionForm.of(request)
+    if form.is_bound:
+        decided, _ = find(
+            user, Proposal.objects.only("scope", "record_key"), proposal_id, Right.REVIEW
+        )
+        if form.is_valid():
+            with form.catching():
+                return _decide(request, user, decided, form.cleaned_data)
+    proposal, can = _open(user, proposal_id, Right.READ)
+    opened = [(proposal, timezone.now())]
+    [candidate] = build_candidates(user, proposal.scope, opened, margin=MARGIN_CHARS)
+    return render_form(
+        request,
+        "review/proposal.html",
+        form,
+        proposal=proposal,
+        scope=proposal.scope,
+        source=proposal.source_revision.source,
+        can=can,
+        candidate=candidate,
+        proposer=names_of([proposal.proposed_by]).get(proposal.proposed_by),
+        expires_at=candidate.frozen.expires_at
+        if candidate.frozen
+        else candidate.seen.opened_at + proposal.scope.freshness(proposal.kind),
+        within=as_id(request.GET.get("scope")),
+    )
+
+
+def _decide(
+    request: HttpRequest, user: User, proposal: Proposal, typed: dict[str, Any]
+) -> HttpResponse:
+    seen = Seen.from_token(typed["candidate"], user)
+    if seen.proposal_id != proposal.id:
+        raise Stale("This form belongs to another proposal.")
+    at_the_end = reverse("queue")
+    if typed["decision"] == "approve":
+        confirmed = [proposal.id] if typed["pointer_checked"] else []
+        [revision] = approve(
+            user,
+            scope_id=proposal.scope_id,
+            tokens=[typed["candidate"]],
+            confirmed_pointers=confirmed,
+        )
+        waits = "" if revision.accepted_at else " It waits for a second signature."
+        messages.success(request, f"Signed {revision.sha256[:12]}.{waits}")
+        at_the_end = reverse("record", args=[proposal.record_key])
+    else:
+        rejecting = typed["decision"] == "reject"
+        decide = reject if rejecting else request_changes
+        decide(user, proposal_id=proposal.id, version=seen.proposal_version, reason=typed["reason"])
+        messages.success(request, "Rejected." if rejecting else "Changes requested.")
+    within = as_id(request.GET.get("scope"))
+    following = next_proposal_id(user, after=proposal.id, scope_id=within)
+    if following is None:
+        return redirect(at_the_end)
+    return redirect(reverse("review", args=[following]) + (f"?scope={within}" if within else ""))
+
+
+@page("GET", "POST")
+def edit(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
+    proposal, _ = _open(user, proposal_id, Right.PROPOSE)
+    form = EditForm.of(request, initial=EditForm.initial_for(proposal))
+    if form.is_valid():
+        with form.catching():
+            version = form.cleaned_data["version"]
+            edit_proposal(user, proposal_id=proposal_id, version=version, draft=form.draft())
+            return redirect("review", proposal_id)
+    outdated = isinstance(form.refusal, Stale)
+    if outdated:
+        # The page now shows the newer text too, so saving again is a knowing choice.
+        proposal.refresh_from_db()
+        form.data = form.data.copy()
+        form.data["version"] = proposal.version
+    head = head_revisions().get(source_id=proposal.source_revision.source_id)
+    around = min(proposal.quote_start or 0, head.length)
+    span = (head.id, max(around - EDIT_MARGIN_CHARS, 0), around + 2 * EDIT_MARGIN_CHARS)
+    return render_form(
+        request,
+        "review/edit.html",
+        form,
+        proposal=proposal,
+        outdated=outdated,
+        text=Slices([span]).text(*span),
+        offset=span[1],
+    )
+
+
+urlpatterns = [
+    path("review/<id:proposal_id>/", review, name="review"),
+    path("review/<id:proposal_id>/edit/", edit, name="edit"),
+]

@@ -1,0 +1,94 @@
+"""Filters for every template."""
+
+from datetime import datetime
+from html import escape
+
+from django import template
+from django.utils.safestring import SafeString
+
+from reviewhub.queries.standing import Standing
+from reviewhub.text.diff import Piece
+from reviewhub.text.visible import reveal
+
+register = template.Library()
+
+_TONES = {
+    "ok": ("current", "verified", "checked", "done", "approved", "supported", "answered"),
+    "busy": ("storing", "running"),
+    "info": ("supplied_only", "unchecked", "pending", "unaccepted", "not_yet_valid"),
+    "bad": ("held", "failed", "refused", "alarm", "unsupported", "disputed", "rejected"),
+    "warn": ("incomplete", "source_changed", "source_silent", "expired", "unpermitted", "unknown"),
+}
+_TONE_OF = {state: tone for tone, states in _TONES.items() for state in states}
+
+
+def _html(markup: str) -> SafeString:
+    """For markup built here, in which every piece of text has been escaped."""
+    return SafeString(markup)
+
+
+@register.filter
+def visible(text: str | bytes) -> SafeString:
+    """Escapes users' text, and draws each character that would be invisible or reorder it."""
+    runs = reveal(text.decode() if isinstance(text, bytes) else text)
+    return _html("".join(_chips(run, label) if label else escape(run) for run, label in runs))
+
+
+def _chips(run: str, label: str) -> str:
+    return "".join(
+        f'<span class="invisible-char" data-char="{ord(char)}" title="{escape(label)}">'
+        f"U+{ord(char):04X}</span>"
+        for char in run
+    )
+
+
+@register.filter
+def diff(pieces: list[Piece]) -> SafeString:
+    tags = {"removed": "del", "added": "ins"}
+    return _html(
+        "".join(
+            f"<{tag}>{visible(piece.text)}</{tag}>"
+            if (tag := tags.get(piece.op))
+            else visible(piece.text)
+            for piece in pieces
+        )
+    )
+
+
+def _time(moment: datetime | None, attribute: str) -> SafeString:
+    if moment is None:
+        return _html("")
+    text = moment.isoformat(timespec="seconds")
+    return _html(f'<time datetime="{text}"{attribute}>{text[:10]} {text[11:16]} UTC</time>')
+
+
+@register.filter
+def when(moment: datetime | None) -> SafeString:
+    """In the reader's zone once the page's script has run."""
+    return _time(moment, "")
+
+
+@register.filter
+def ago(moment: datetime | None) -> SafeString:
+    return _time(moment, " data-relative")
+
+
+@register.filter
+def dollars(cents: int | None) -> str:
+    return "unknown" if cents is None else f"${cents / 100:,.2f}"
+
+
+@register.filter
+def words(code: str) -> str:
+    return code.replace("_", " ").capitalize()
+
+
+@register.filter
+def badge(state: str) -> SafeString:
+    label = getattr(state, "label", None) or words(state)
+    return _html(f'<span class="badge {_TONE_OF.get(state, "")}">{escape(label)}</span>')
+
+
+@register.filter
+def standing(code: str) -> SafeString:
+    return badge(Standing(code))
