@@ -67,9 +67,11 @@ def select_text(page, text):
             const start = node.textContent.indexOf(text), range = new Range();
             range.setStart(node, start);
             range.setEnd(node, start + text.length);
-            source.scrollTop += range.getBoundingClientRect().top - source.getBoundingClientRect().top - 40;
+            const top = each => each.getBoundingClientRect().top;
+            source.scrollTop += top(range) - top(source) - 40;
             const boxes = [...range.getClientRects()], first = boxes[0], last = boxes.at(-1);
-            return [[first.left + 1, first.top + first.height / 2], [last.right - 1, last.top + last.height / 2]];
+            const middle = box => box.top + box.height / 2;
+            return [[first.left + 1, middle(first)], [last.right - 1, middle(last)]];
         }""",
         text,
     )
