@@ -6,6 +6,9 @@ from reviewhub.cli.accounts import login_link
 from reviewhub.cli.records import validate
 from reviewhub.cli.serve import migrate, serve
 
+# Click would exit 2, but to a script a wrong argument is a refusal like any other.
+click.UsageError.exit_code = 1
+
 
 @click.group(commands=[serve, migrate, login_link, validate])
 @click.version_option(package_name="reviewhub")

@@ -36,7 +36,7 @@ def serve(port: int, host: Any, sample: bool) -> None:
         raise click.ClickException(f"Port {port}: {problem}. Choose another with --port.") from None
     # "localhost", because browsers refuse passkeys on a bare IP address.
     os.environ.setdefault("REVIEWHUB_URL", f"http://localhost:{listener.getsockname()[1]}")
-    with installation(migrate=True):
+    with installation(migrate=True, serving=True):
         _serve(listener, sample=sample)
 
 
@@ -68,8 +68,9 @@ def _serve(listener: socket.socket, *, sample: bool) -> None:
     )
     # Commands run later need the address to print links with.
     settings.URL_FILE.write_text(settings.PUBLIC_URL)
-    # Without a handler, SIGTERM would end the process before the worker had stopped.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    # Either signal lets the worker finish what it has begun, and is no failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
     with nullcontext() if settings.REDIS_URL else embedded_worker():
         if sample:
             add_sample(COMMAND)

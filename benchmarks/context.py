@@ -1,0 +1,82 @@
+"""What a timing is given, and how it keeps its figures."""
+
+import hashlib
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from benchmarks.client import Client, Page, expect
+from benchmarks.server import Server, wait_for
+
+PAGE_ROWS = 50
+WARM_UP = 3
+POLL_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class Seeded:
+    scope_id: str
+    source_ids: list[str]
+    # Newest first: the records that are really in the store, so that a run can take them.
+    record_ids: list[str]
+    # A sample from the whole length of the queue. Timings may read these, but not decide them.
+    proposal_ids: list[str]
+
+
+@dataclass(frozen=True)
+class Context:
+    server: Server
+    client: Client
+    size: int
+    seeded: Seeded
+    samples: int
+
+    @property
+    def rounds(self) -> range:
+        return range(WARM_UP + self.samples)
+
+    def poll(self, path: str, until: str, times: int = 1) -> Page:
+        """Reloads the page until it holds the text that many times."""
+
+        def loaded() -> Page | None:
+            fresh = self.client.get(path)
+            return fresh if fresh.text.count(until) >= times else None
+
+        return wait_for(loaded, pause=POLL_SECONDS)
+
+    def approve(self, review: Page) -> Page:
+        """Signs what a review page shows, and returns the page that follows."""
+        token = review.field("candidate")
+        return self.client.submit(review, decision="approve", candidate=token)
+
+
+def shown_sha256(review: Page) -> str:
+    """The review page's hash, once it is known to be that of the bytes beside it."""
+    digest = hashlib.sha256(review.find('id="bytes">(.*?)</pre>').encode()).hexdigest()
+    expect(digest == review.find('id="sha256">(.*?)<'), "the hash is not that of the bytes")
+    return digest
+
+
+class Timings:
+    """Named series of milliseconds. The first `warm_up` of each are left out."""
+
+    def __init__(self, warm_up: int = WARM_UP) -> None:
+        self._warm_up = warm_up
+        self._series: dict[str, list[float]] = defaultdict(list)
+
+    @contextmanager
+    def time(self, name: str) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self._series[name].append((time.perf_counter() - began) * 1000)
+
+    def percentiles(self) -> dict[str, dict[str, float]]:
+        """By nearest rank."""
+        kept = {name: sorted(series[self._warm_up :]) for name, series in self._series.items()}
+        return {
+            name: {f"p{p}": round(each[math.ceil(len(each) * p / 100) - 1], 1) for p in (50, 95)}
+            for name, each in kept.items()
+        }
