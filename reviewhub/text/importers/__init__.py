@@ -1,0 +1,1 @@
+"""Readers that turn an imported file into rows. Start at `read.read_file`."""
