@@ -9,6 +9,7 @@ from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError
 
 from reviewhub.actions.change import SiteChange, scope_change, site_change
+from reviewhub.actions.inputs import check_text
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.models import Link, Membership, Person, Role, Scope
 from reviewhub.queries.access import Right, access_of_person, require_admin
@@ -69,9 +70,14 @@ def cancel_invitation(user: User, *, link_id: str) -> Link:
         require_admin(user)
     frame = scope_change(user, link.scope_id, Right.OWN) if link.scope_id else site_change(user)
     with frame as change:
+        cancel_links(change, id=link.id)
+    return link
+
+
+def cancel_links(change: SiteChange, **which: str) -> None:
+    for link in usable_links().filter(**which):
         if usable_links().filter(id=link.id).update(expires_at=change.now):
             change.log("link.cancelled", link.id)
-    return link
 
 
 def _spend(change: SiteChange, link: Link) -> None:
@@ -81,6 +87,7 @@ def _spend(change: SiteChange, link: Link) -> None:
 
 
 def _create(change: SiteChange, person: Person) -> None:
+    check_text(person.name, field="name", limit=100)
     try:
         person.save(force_insert=True)
     except IntegrityError:
@@ -157,6 +164,8 @@ def accept_invitation(
             held = Membership.objects.filter(scope_id=link.scope_id, person=person)
             change.log("member.changed", person.id, roles=sorted(m.role for m in held))
         elif link.roles:
+            # Read again, or the save would undo what an admin has just changed.
+            person = Person.objects.select_for_update(no_key=True).get(id=person.id)
             person.is_admin |= "admin" in link.roles
             person.is_auditor |= "auditor" in link.roles
             _save_site_roles(change, person)
@@ -186,6 +195,8 @@ def change_account(user: User, *, person_id: str, admin: bool, auditor: bool, ac
         # Locked, so two admins cannot each remove the other.
         admins = Person.objects.filter(is_admin=True, is_active=True).order_by("id")
         admin_ids = {each.id for each in admins.select_for_update(no_key=True)}
+        if user.id not in admin_ids:
+            raise Forbidden("You are no longer a site admin.")
         person = Person.objects.filter(id=person_id).first()
         if person is None:
             raise NotVisible
@@ -196,6 +207,6 @@ def change_account(user: User, *, person_id: str, admin: bool, auditor: bool, ac
 
 
 def note_account_event(user: User, action: str) -> None:
-    """For what allauth does itself: sign-ins, sign-outs and password changes."""
+    """For what allauth does itself: sign-ins and password changes."""
     with site_change(user) as change:
         change.log(action, user.id, signed_in_with=user.signed_in_with)

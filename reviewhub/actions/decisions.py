@@ -6,6 +6,7 @@ from reviewhub.actions.proposals import open_proposal
 from reviewhub.models import Proposal
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
+from reviewhub.queries.refusals import Stale
 
 
 def reject(user: User, *, proposal_id: str, version: int, reason: str) -> None:
@@ -24,6 +25,8 @@ def _decide(user: User, proposal_id: str, version: int, reason: str, state: Prop
         if repeat.filter(version=version, reason=reason).exists():
             return
         proposal = open_proposal(proposal_id, version)
+        if state == Proposal.State.CHANGES_REQUESTED and hasattr(proposal, "revision"):
+            raise Stale("A signature has frozen these bytes, so they cannot be changed. Reject it.")
         proposal.state, proposal.reason, proposal.decided_by = state, reason, user.person
         if state == Proposal.State.REJECTED:
             proposal.decided_at = change.now

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from reviewhub.actions.accounts import issue_link
+from reviewhub.actions.accounts import cancel_links, issue_link
 from reviewhub.actions.change import scope_change
 from reviewhub.models import Link, Membership, Role
 from reviewhub.queries.access import Right, live_memberships
@@ -20,6 +20,8 @@ def invite(
 ) -> str:
     """Returns the link, which is shown once."""
     with scope_change(user, scope_id, Right.OWN) as change:
+        if not roles:
+            raise Refusal("Choose at least one role.", field="roles")
         if audit_ends_at and Role.AUDITOR not in roles:
             raise Refusal("Only the auditor role can have an end date.", field="audit_ends_at")
         if audit_ends_at and audit_ends_at <= change.now:
@@ -39,8 +41,11 @@ def set_roles(user: User, *, scope_id: str, person_id: str, roles: list[str]) ->
     """With no roles, the person leaves the scope."""
     with scope_change(user, scope_id, Right.OWN) as change:
         held = Membership.objects.filter(scope_id=scope_id, person_id=person_id)
-        if not held.exists():
+        email = held.values_list("person__email", flat=True).first()
+        if email is None:
             raise NotVisible
+        # An unused invitation would let them take back what is being removed.
+        cancel_links(change, scope_id=scope_id, email=email)
         held.exclude(role__in=roles, id__in=live_memberships()).delete()
         for role in roles:
             Membership.objects.get_or_create(

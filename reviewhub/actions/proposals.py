@@ -195,11 +195,16 @@ def open_proposal(proposal_id: str, version: int) -> Proposal:
     return proposal
 
 
+def editable_proposal(actor: Actor, proposal_id: str) -> Proposal:
+    proposal, access = find(actor, reviewable(), proposal_id, Right.PROPOSE)
+    if Right.REVIEW not in access.rights and proposal.proposed_by != actor.id:
+        raise Forbidden("Only a reviewer or whoever proposed it can edit a proposal.")
+    return proposal
+
+
 def edit_proposal(actor: Actor, *, proposal_id: str, version: int, draft: Draft) -> None:
     """Makes a new candidate, quoted from the source's latest revision."""
-    edited, access = find(actor, reviewable(), proposal_id, Right.PROPOSE)
-    if Right.REVIEW not in access.rights and edited.proposed_by != actor.id:
-        raise Forbidden("Only a reviewer or whoever proposed it can edit a proposal.")
+    edited = editable_proposal(actor, proposal_id)
     revision = _head_of(actor, edited.source_revision.source_id)
     Drafter(revision).fill(edited, draft)
     with scope_change(actor, edited.scope_id, Right.PROPOSE) as change:
@@ -212,5 +217,6 @@ def edit_proposal(actor: Actor, *, proposal_id: str, version: int, draft: Draft)
             raise Repeated(earlier)
         edited.state, edited.version = Proposal.State.PENDING, version + 1
         edited.edited_by = sorted({*stored.edited_by, actor.id})
+        edited.reason, edited.decided_by_id = stored.reason, stored.decided_by_id
         edited.save()
         _log(change, "proposal.edited", edited)

@@ -28,6 +28,8 @@ def add_source(
         raise Refusal(str(problem), field="file") from None
     chunks = list(_chunks(text))
     with scope_change(actor, scope_id, Right.PROPOSE) as change:
+        if change.scope.withdrawn_at:
+            raise Refusal("This scope has been withdrawn.")
         if change.scope.sources.filter(title=title).exists():
             raise Refusal("This scope already has a source with that title.", field="title")
         source = Source.objects.create(scope=change.scope, title=title, head_number=1)

@@ -28,6 +28,7 @@ class Seen:
     reviewer_id: str
     opened: int
     proposal_version: int
+    proposal_state: str
     policy_version: int
     permission_id: str
     sha256: str
@@ -65,8 +66,10 @@ class Candidate:
 
     @property
     def signed_by_reviewer(self) -> bool:
-        approvals = self.frozen.approvals.all() if self.frozen else []
-        return any(each.approver_id == self.seen.reviewer_id for each in approvals)
+        """Whether their signature stands: a rejection since then has voided it."""
+        if self.frozen is None or self.proposal.state == Proposal.State.REJECTED:
+            return False
+        return any(a.approver_id == self.seen.reviewer_id for a in self.frozen.approvals.all())
 
     def was_shown_as(self, token: str | None, user: User) -> bool:
         try:
@@ -129,6 +132,7 @@ def build_candidates(
             user.id,
             int(moment.timestamp()),
             proposal.version,
+            proposal.state,
             scope.policy_version,
             permission.id if permission else "",
             sha256_hex(content),
@@ -185,6 +189,8 @@ def _blocker(
 def what_changed(seen: Seen, now_seen: Seen, now: datetime) -> str:
     if seen.proposal_version != now_seen.proposal_version:
         return "The proposal was edited after you opened it."
+    if seen.proposal_state != now_seen.proposal_state:
+        return "Another decision was made on this proposal after you opened it."
     if seen.policy_version != now_seen.policy_version:
         return "The scope's policy changed after you opened this page."
     if seen.permission_id != now_seen.permission_id:

@@ -26,7 +26,11 @@ class RefusalMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        if "%00" in request.META.get("QUERY_STRING", ""):
+        # Django decodes input as the request says, and some charsets can spell lone surrogates.
+        if (request.encoding or "utf-8").lower() != "utf-8":
+            request.encoding = "utf-8"
+            return _refused(request, "Requests must be encoded as UTF-8.", 400)
+        if "%00" in request.GET.urlencode():
             return _refused(request, "The address contains a NUL character.", 400)
         response = self.get_response(request)
         response.setdefault("Cache-Control", "no-store")

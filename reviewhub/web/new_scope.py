@@ -19,6 +19,7 @@ from reviewhub.queries.actors import User
 from reviewhub.web.forms import Form, render_form
 from reviewhub.web.pages import as_id, page
 from reviewhub.web.policy import PolicyForm
+from reviewhub.web.tags import spelled
 
 
 class ScopeForm(PolicyForm):
@@ -38,7 +39,8 @@ def add_picks(form: Form, workspace: Workspace, catalog: Catalog) -> None:
     """Every ID is a choice from the workspace's own lists, never free input."""
 
     def pick(label: str, create: str, choices: list[tuple[str, str]]) -> forms.ChoiceField:
-        return forms.ChoiceField(label=label, required=False, choices=[("", create), *choices])
+        named = [(key, spelled(name)) for key, name in choices]
+        return forms.ChoiceField(label=label, required=False, choices=[("", create), *named])
 
     agents = [_choice(agent, inspect_agent(agent)) for agent in catalog.agents]
     environments = [_choice(each, inspect_environment(each)) for each in catalog.environments]

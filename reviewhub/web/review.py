@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.decisions import reject, request_changes
-from reviewhub.actions.proposals import edit_proposal
+from reviewhub.actions.proposals import edit_proposal, editable_proposal
 from reviewhub.models import Proposal
-from reviewhub.queries.access import Access, Right, find
+from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import Seen, build_candidates, reviewable
 from reviewhub.queries.people import names_of
@@ -37,10 +37,6 @@ class DecisionForm(Form):
     reason = Text(required=False)
 
 
-def _open(user: User, proposal_id: str, right: Right) -> tuple[Proposal, Access]:
-    return find(user, reviewable().select_related("scope__workspace"), proposal_id, right)
-
-
 @page("GET", "POST")
 def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
     form = DecisionForm.of(request)
@@ -51,7 +47,8 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         if form.is_valid():
             with form.catching():
                 return _decide(request, user, decided, form.cleaned_data)
-    proposal, can = _open(user, proposal_id, Right.READ)
+    rows = reviewable().select_related("scope__workspace")
+    proposal, can = find(user, rows, proposal_id, Right.READ)
     opened = [(proposal, timezone.now())]
     [candidate] = build_candidates(user, proposal.scope, opened, margin=MARGIN_CHARS)
     return render_form(
@@ -103,7 +100,7 @@ def _decide(
 
 @page("GET", "POST")
 def edit(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
-    proposal, _ = _open(user, proposal_id, Right.PROPOSE)
+    proposal = editable_proposal(user, proposal_id)
     form = EditForm.of(request, initial=EditForm.initial_for(proposal))
     if form.is_valid():
         with form.catching():

@@ -34,6 +34,15 @@ def visible(text: str | bytes) -> SafeString:
     return _html("".join(_chips(run, label) if label else escape(run) for run, label in runs))
 
 
+@register.filter
+def spelled(text: str) -> str:
+    """As `visible`, for places that take no markup: a page's title, or an option."""
+    return "".join(
+        "".join(f"[U+{ord(char):04X}]" for char in run) if label else run
+        for run, label in reveal(text)
+    )
+
+
 def _chips(run: str, label: str) -> str:
     return "".join(
         f'<span class="invisible-char" data-char="{ord(char)}" title="{escape(label)}">'

@@ -48,6 +48,7 @@ class WorkspaceForm(Form):
         label="Anthropic workspace ID",
         help_text="Needed if the key can reach more than one workspace.",
         max_length=200,
+        strip=True,
         required=False,
     )
     allowed_models = ModelNames()

@@ -8,7 +8,9 @@ export function revealQuotes() {
     const mark = source.querySelector("mark");
     if (!mark || revealed.has(mark)) continue;
     revealed.add(mark);
-    source.scrollTop = mark.offsetTop - Math.max(24, (source.clientHeight - mark.offsetHeight) / 2);
+    // A compact excerpt grows to fit its quote, so that none of it is approved unseen.
+    source.style.setProperty("--quote-height", `${mark.offsetHeight}px`);
+    source.scrollTop = mark.offsetTop - Math.max(20, (source.clientHeight - mark.offsetHeight) / 2);
   }
 }
 
