@@ -13,6 +13,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.holds import Remedy, remedies_of
 from reviewhub.queries.installation import files, snapshot_folder
 from reviewhub.queries.refusals import Stale
+from reviewhub.queries.standing import Standing, head_revisions_of, with_standing
 
 
 def apply_remedy(user: User, *, hold_id: str, remedy: Remedy) -> None:
@@ -50,7 +51,7 @@ def _try_again(change: Change, held: Hold, plan: Json) -> None:
     if held.operation:
         held.operation.plan |= plan
         resume(change, held.operation)
-    elif held.revision:
+    elif held.revision and _belongs_in_store(change, held.revision):
         # Found after the write was confirmed: it is unconfirmed until it reads back right again.
         Revision.objects.filter(id=held.revision.id).update(confirmed_at=None)
         add_operation(
@@ -60,6 +61,12 @@ def _try_again(change: Change, held: Hold, plan: Json) -> None:
             revision=held.revision,
             plan={"recheck": True, **plan},
         )
+
+
+def _belongs_in_store(change: Change, revision: Revision) -> bool:
+    """Clearing an old hold must not bring back bytes that were replaced or withdrawn since."""
+    head = head_revisions_of(change.scope.id).filter(id=revision.id)
+    return with_standing(head, change.now).exclude(standing=Standing.WITHDRAWN).exists()
 
 
 def _send_without(change: Change, held: Hold, operation: Operation) -> None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from reviewhub.actions.storable import for_journal
 from reviewhub.formats.entry import Header, seal_detail
 from reviewhub.formats.merkle import Frontier, leaf_hash
 from reviewhub.models import Entry, JournalHead
@@ -24,7 +25,7 @@ class Event(NamedTuple):
 def append(actor: Actor, events: Sequence[Event]) -> None:
     if not events:
         return
-    details = [seal_detail(event.detail) for event in events]
+    details = [seal_detail(for_journal(event.detail)) for event in events]
     head = JournalHead.objects.select_for_update().get()
     frontier = Frontier(head.size, head.peaks)
     now = timezone.now()

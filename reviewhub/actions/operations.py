@@ -7,7 +7,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from reviewhub.actions.change import CHUNK, Change, scope_change
+from reviewhub.actions.storable import for_database
 from reviewhub.broker import RUN_OPERATION, app
 from reviewhub.models import Hold, Operation
 from reviewhub.models.fields import random_id
@@ -82,14 +83,20 @@ def add_operation(change: Change, kind: Operation.Kind, **fields: Any) -> None:
     add_operations(change, [Operation(kind=kind, **fields)])
 
 
+def _ready(now: datetime) -> QuerySet[Operation]:
+    """Due, and not behind an earlier operation of the same record."""
+    earlier = Operation.objects.filter(
+        record=OuterRef("record"), id__lt=OuterRef("id"), state__in=UNFINISHED
+    )
+    return Operation.objects.filter(
+        ~Exists(earlier), state=Operation.State.PENDING, due_at__lte=now
+    )
+
+
 def sweep() -> int:
     """Queues whatever is due: messages the broker lost, and jobs whose worker died."""
     now = timezone.now()
-    due = Operation.objects.filter(
-        Q(swept_at=None) | Q(swept_at__lte=now - SWEEP_AGAIN_AFTER),
-        state=Operation.State.PENDING,
-        due_at__lte=now,
-    )
+    due = _ready(now).filter(Q(swept_at=None) | Q(swept_at__lte=now - SWEEP_AGAIN_AFTER))
     ids = list(due.order_by("due_at").values_list("id", flat=True)[:SWEEP_LIMIT])
     if ids:
         with transaction.atomic():
@@ -104,11 +111,10 @@ def sweep() -> int:
 
 def claim(operation_id: str) -> list[Operation]:
     """Leases the operation if it is due, and with a write, a batch of the scope's other writes."""
-    earlier = Operation.objects.filter(
-        record=OuterRef("record"), id__lt=OuterRef("id"), state__in=UNFINISHED
-    )
-    due = Operation.objects.filter(state=Operation.State.PENDING, due_at__lte=timezone.now())
-    first = due.filter(id=operation_id).first()
+    now = timezone.now()
+    due = _ready(now)
+    pending = Operation.objects.filter(state=Operation.State.PENDING, due_at__lte=now)
+    first = pending.filter(id=operation_id).first()
     if first is None:
         return []
     with scope_change(SYSTEM, first.scope_id, None) as change:
@@ -116,7 +122,7 @@ def claim(operation_id: str) -> list[Operation]:
             wanted = due.filter(scope_id=first.scope_id, kind=first.kind)
         else:
             wanted = due.filter(id=operation_id)
-        operations = list(wanted.filter(~Exists(earlier)).order_by("id")[:CHUNK])
+        operations = list(wanted.order_by("id")[:CHUNK])
         lease, until = random_id("lse"), change.now + settings.LEASE
         Operation.objects.filter(id__in=[each.id for each in operations]).update(
             lease=lease, due_at=until, swept_at=None
@@ -172,6 +178,9 @@ def finish(
     Operation.objects.filter(id__in=ids).update(
         state=state, lease="", note="", unsure_since=None, finished_at=change.now
     )
+    if record_ids := [each.record_id for each in operations if each.record_id]:
+        # Their own messages came while they had to wait their turn.
+        _enqueue_on_commit(list(_ready(change.now).filter(record__in=record_ids)))
     if state == Operation.State.CANCELLED:
         clear_holds(change, Hold.objects.filter(operation__in=ids), "cancelled")
 
@@ -182,7 +191,7 @@ def put_off(change: Change, operation: Operation, later: Later) -> None:
         operation.failures += 1
     else:
         delay = later.delay
-    operation.due_at, operation.note = change.now + delay, later.note[:300]
+    operation.due_at, operation.note = change.now + delay, for_database(later.note[:300])
     _release(operation, later)
     _enqueue_on_commit([operation], delay)
 
@@ -202,7 +211,10 @@ def hold(change: Change, operation: Operation, stop: Stop) -> None:
 
 def _release(operation: Operation, outcome: Later | Stop) -> None:
     if outcome.not_applied:
-        operation.unsure_since, operation.tries = None, max(operation.tries - 1, 0)
+        operation.tries = max(operation.tries - 1, 0)
+        # An earlier try of unknown outcome may still land, so it is still looked for.
+        if not operation.tries:
+            operation.unsure_since = None
     operation.lease, operation.swept_at = "", None
     operation.save()
 
@@ -243,8 +255,8 @@ def open_hold(
         defaults={"scope": change.scope, "opened_at": change.now},
     )
     Hold.objects.filter(id=held.id).update(
-        sentence=stop.sentence,
-        found=stop.found,
+        sentence=for_database(stop.sentence),
+        found=for_database(stop.found),
         revision=revision_id,
         operation=operation or held.operation,
     )

@@ -11,6 +11,7 @@ from reviewhub.actions.operations import (
     leased_change,
     note_request_settled,
 )
+from reviewhub.actions.storable import for_database
 from reviewhub.models import Attestation, Consumer, Operation, Store
 from reviewhub.models.fields import random_id
 from reviewhub.provider.findings import Finding
@@ -40,7 +41,9 @@ def bind_environment(change: Change, environment_id: str) -> None:
 
 
 def bind_agent(change: Change, consumer: Consumer, agent: Json) -> None:
-    consumer.agent_id, consumer.name, consumer.pinned = agent["id"], agent["name"], pin(agent)
+    consumer.agent_id, consumer.name, consumer.pinned = for_database(
+        [agent["id"], agent["name"], pin(agent)]
+    )
     try:
         consumer.save()
     except IntegrityError:

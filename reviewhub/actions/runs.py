@@ -90,17 +90,18 @@ def _members(change: Change, record_ids: Collection[str], source_id: str, kind: 
     return sorted(ids)
 
 
+def _can_be_stopped(operation: Operation) -> bool:
+    send = operation.send
+    if send is None or send.marked_at is None:
+        return True
+    # A held send that has ended is an alarm, which only an acknowledgement clears.
+    return operation.state == Operation.State.HELD and send.ended_at is None
+
+
 def cancel_unsent(change: Change, delivery: Delivery) -> None:
     """A marked send may already be out, so it is still followed to its end."""
     unfinished = delivery.operations.filter(state__in=UNFINISHED).select_related("send")
-    stoppable = [
-        operation
-        for operation in unfinished
-        if operation.kind != Operation.Kind.DISCARD_SESSION
-        and (
-            operation.send is None or operation.send.marked_at is None or operation.state == "held"
-        )
-    ]
+    stoppable = [operation for operation in unfinished if _can_be_stopped(operation)]
     for operation in stoppable:
         if operation.send and operation.send.marked_at is None:
             discard_session(change, operation.send)

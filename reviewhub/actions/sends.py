@@ -14,6 +14,7 @@ from reviewhub.actions.operations import (
     settle,
 )
 from reviewhub.actions.retrievals import delivery_of, gate_stop, gate_verdicts, log_refusals
+from reviewhub.actions.storable import for_database
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.message import Supplied
 from reviewhub.models import Delivery, Hold, Operation, Send
@@ -71,7 +72,7 @@ def mark_send(
             return Stop(Hold.Reason.LIMIT_REACHED, problem)
 
         attestations = {attested[each.digest]: each.key for each in findings}
-        send.isolation = {**inspected, "attestations": attestations}
+        send.isolation = for_database({**inspected, "attestations": attestations})
         send.message, send.message_sha256 = message, sha256_hex(message)
         send.marked_at = change.now
         send.save(update_fields=["isolation", "message", "message_sha256", "marked_at"])
@@ -117,15 +118,11 @@ def record_turn(operation: Operation, turn: Turn) -> None:
     send = send_of(operation)
     alarm = turn.state == "alarm"
     with leased_change(operation) as change:
-        # PostgreSQL cannot store a NUL in text; the journal's detail keeps the exact answer.
-        send.answer = turn.answer.replace("\0", "\N{SYMBOL FOR NULL}")
+        send.answer = for_database(turn.answer)
         send.stop_reason = "alarm" if alarm else turn.stop_reason
-        send.problem = "" if turn.state == "answered" else turn.problem
-        send.tool_events, send.usage, send.cost_cents = (
-            turn.tool_events,
-            turn.usage,
-            turn.cost_cents,
-        )
+        send.problem = "" if turn.state == "answered" else for_database(turn.problem)
+        send.tool_events, send.usage = for_database(turn.tool_events), for_database(turn.usage)
+        send.cost_cents = turn.cost_cents
         send.ended_at = change.now
         send.save()
         change.log(

@@ -5,6 +5,8 @@ Unknown: inspect the provider. If absent after a quiet period, repeat; after a f
 Refused: hold.
 """
 
+import logging
+import traceback
 from datetime import timedelta
 
 from django.conf import settings
@@ -14,7 +16,10 @@ from reviewhub.actions.operations import MAX_TRIES, Later, Stop
 from reviewhub.models import Hold, Operation
 from reviewhub.provider.errors import NotApplied, ProviderError, Refused
 
+logger = logging.getLogger(__name__)
+
 LONGEST_RETRY_AFTER = timedelta(minutes=10)
+MAX_CRASHES = 8
 
 
 def after_error(error: ProviderError, *, of_write: bool = False) -> Later | Stop:
@@ -28,6 +33,17 @@ def after_error(error: ProviderError, *, of_write: bool = False) -> Later | Stop
         else None
     )
     return Later(str(error), delay, not_applied=of_write and isinstance(error, NotApplied))
+
+
+def after_crash(operation: Operation, error: Exception) -> Later | Stop:
+    """An exception's text can quote a record or a reply, so only its type and frames are logged."""
+    cause = (error.strerror if isinstance(error, OSError) else None) or type(error).__name__
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    logger.error("Operation %s failed: %s\n%s", operation.id, cause, frames)
+    sentence = f"The worker failed ({cause}). The server's log has the details."
+    if operation.failures < MAX_CRASHES:
+        return Later(sentence)
+    return Stop(Hold.Reason.WORKER_FAILED, sentence)
 
 
 def before_repeating(operation: Operation) -> Later | Stop | None:

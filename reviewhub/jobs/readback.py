@@ -45,7 +45,7 @@ def snapshot_damaged(damaged: Damaged) -> Stop:
 
 
 def _shown(data: bytes) -> str:
-    return data[:SHOWN_BYTES].decode(errors="replace").replace("\0", "\N{SYMBOL FOR NULL}")
+    return data[:SHOWN_BYTES].decode(errors="replace")
 
 
 def read_back(

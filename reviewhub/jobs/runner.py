@@ -1,29 +1,24 @@
 """Runs one operation under a lease, and commits what came of it."""
 
-import logging
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import assert_never
 
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 
 from reviewhub.actions.operations import Later, LeaseLost, Stop, claim, extend_lease, settle_alone
 from reviewhub.actions.sends import confirm_discarded, send_of, settle_delivery
 from reviewhub.jobs.connections import provider_for
-from reviewhub.jobs.outcomes import after_error
+from reviewhub.jobs.outcomes import after_crash, after_error
 from reviewhub.jobs.provision import provision
 from reviewhub.jobs.retrieve import retrieve
 from reviewhub.jobs.send import send_message
 from reviewhub.jobs.sessions import delete_session
 from reviewhub.jobs.write import write_batch
-from reviewhub.models import Hold, Operation
+from reviewhub.models import Operation
 from reviewhub.provider.errors import ProviderError
-
-logger = logging.getLogger(__name__)
-
-MAX_CRASHES = 8
 
 
 def run_operation(operation_id: str) -> None:
@@ -40,8 +35,7 @@ def run_operation(operation_id: str) -> None:
     except ProviderError as error:
         outcome = after_error(error)
     except Exception as error:
-        logger.exception("Operation %s failed", operation_id)
-        outcome = _after_crash(operations[0], error)
+        outcome = after_crash(operations[0], error)
         # Whatever a failed transaction set on these objects was never committed.
         ids = [each.id for each in operations]
         operations = list(Operation.objects.filter(id__in=ids, lease=lease))
@@ -79,14 +73,6 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
             assert_never(kind)
 
 
-def _after_crash(operation: Operation, error: Exception) -> Later | Stop:
-    cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-    sentence = f"The worker failed ({cause}). The server's log has the details."
-    if operation.failures < MAX_CRASHES:
-        return Later(sentence)
-    return Stop(Hold.Reason.WORKER_FAILED, sentence)
-
-
 @contextmanager
 def _keeping_lease(operations: Sequence[Operation], lease: str) -> Iterator[None]:
     """Renews the lease for as long as this process is alive and working on it."""
@@ -94,12 +80,13 @@ def _keeping_lease(operations: Sequence[Operation], lease: str) -> Iterator[None
 
     def renew() -> None:
         while not done.wait(settings.LEASE.total_seconds() / 3):
-            with suppress(DatabaseError):
+            with suppress(Error), closing(connection):
                 extend_lease(operations, lease)
-            connection.close()
 
-    threading.Thread(target=renew, daemon=True).start()
+    renewer = threading.Thread(target=renew, name="lease", daemon=True)
+    renewer.start()
     try:
         yield
     finally:
         done.set()
+        renewer.join()

@@ -11,6 +11,7 @@ from reviewhub.models import Approval, Delivery, Hold, Operation, Receipt, Revis
 from reviewhub.queries.deliveries import Run, run_of, runs
 from reviewhub.queries.installation import keys
 from reviewhub.queries.signatures import signatures_of
+from reviewhub.queries.standing import holds_on
 
 LinkState = Literal["done", "waiting", "missing", "failed"]
 
@@ -48,7 +49,7 @@ class Chain:
 
 def chain_of(revision: Revision) -> Chain:
     approvals = list(revision.approvals.select_related("approver", "permission__granted_by"))
-    holds = list(revision.holds.filter(cleared_at=None))
+    holds = list(holds_on(revision.id, revision.record_id))
     run = _deciding_run(revision)
     sends = run.sends if run else []
     verdicts = [

@@ -24,7 +24,7 @@ from reviewhub.provider.shapes import Memory
 from reviewhub.queries.access import Right, access_of_person
 from reviewhub.queries.installation import keys
 from reviewhub.queries.signatures import signatures_of, signed_permissions
-from reviewhub.queries.sources import live_permissions
+from reviewhub.queries.sources import consumers_of, live_permissions
 from reviewhub.queries.standing import Standing, with_standing
 
 
@@ -54,6 +54,7 @@ def check_database(
     )
     ring = keys()
     may_deliver = Right.REVIEW in access_of_person(caller_id, scope.id).rights
+    present = {consumer.id for consumer in consumers_of(scope.id)}
     source_ids = {row.source_revision.source_id for row in rows}
     permissions = signed_permissions(live_permissions(scope.id, source_ids), ring)
 
@@ -65,7 +66,7 @@ def check_database(
         signatures = signatures_of(revision, revision.approvals.all(), scope, ring)
         if signatures.missing:
             return Verdict(revision, None, "signatures", "Its signatures do not meet the policy")
-        if not all(
+        if not present.issuperset(consumer_ids) or not all(
             _allows(approval, permissions, consumer_id, scope.workspace_id)
             for approval in signatures.statements
             for consumer_id in consumer_ids

@@ -37,6 +37,13 @@ def expired_by(moment: datetime) -> Q:
     return expired
 
 
+def holds_on(revision_id: str | OuterRef, record_id: str | OuterRef) -> QuerySet[Hold]:
+    """Its own open holds, and that of an earlier write of its record, behind which it waits."""
+    return Hold.objects.filter(
+        Q(revision=revision_id) | Q(operation__isnull=False), target_id=record_id, cleared_at=None
+    )
+
+
 def with_standing(revisions: QuerySet[Revision], now: datetime) -> QuerySet[Any]:
     """Adds `standing`: the first reason below that applies, or "current"."""
     permissions = Permission.objects.filter(scope=OuterRef("scope"), revoked_at=None)
@@ -55,7 +62,7 @@ def with_standing(revisions: QuerySet[Revision], now: datetime) -> QuerySet[Any]
         Standing.EXPIRED: expired_by(now),
         Standing.UNPERMITTED: ~Exists(permissions.filter(source=None))
         & ~Exists(permissions.filter(source=OuterRef("source_revision__source"))),
-        Standing.HELD: Exists(Hold.objects.filter(revision=OuterRef("id"), cleared_at=None)),
+        Standing.HELD: Exists(holds_on(OuterRef("id"), OuterRef("record"))),
         Standing.STORING: Q(confirmed_at=None),
         Standing.NOT_YET_VALID: Q(valid_from__gt=now),
     }

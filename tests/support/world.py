@@ -17,6 +17,7 @@ from reviewhub.actions.accounts import (
     issue_sign_in_link,
 )
 from reviewhub.actions.approvals import approve
+from reviewhub.actions.holds import apply_remedy
 from reviewhub.actions.members import invite, set_roles
 from reviewhub.actions.permissions import grant_permission
 from reviewhub.actions.proposals import Draft, propose
@@ -25,10 +26,13 @@ from reviewhub.actions.scopes import create_scope, set_policy
 from reviewhub.actions.sources import add_source
 from reviewhub.actions.workspaces import local_workspace
 from reviewhub.broker import RUN_OPERATION
+from reviewhub.formats.message import read_message
 from reviewhub.jobs.connections import local_api_key
 from reviewhub.models import Entry, Hold, Operation, Revision
 from reviewhub.queries.actors import COMMAND, User
 from reviewhub.queries.candidates import build_candidates, reviewable
+from reviewhub.queries.deliveries import run_of, runs
+from reviewhub.queries.holds import Remedy
 from reviewhub.queries.standing import with_standing
 from tests.support.faults import FaultyProvider
 
@@ -186,6 +190,13 @@ class World:
         work()
         return Revision.objects.select_related("record__store").get(id=revision.id)
 
+    def successor(self, revision, claim="Deploy from main alone."):
+        """An approved next revision of the record, not yet written."""
+        proposal = self.propose(claim, revision.proposal.quote)
+        proposal.replaces, proposal.record_key = revision, revision.record_id
+        proposal.save()
+        return self.approve(proposal)
+
     def start_run(self, *revisions, question="What is the rule?", **options):
         ids = [revision.record_id for revision in revisions]
         return start_run(
@@ -248,5 +259,28 @@ def provider(settings, tmp_path):
 @pytest.fixture
 def world(db, provider, caplog):
     yield World(provider)
-    crashes = [each for each in caplog.get_records("call") if each.name == "reviewhub.jobs.runner"]
+    crashes = [
+        each for each in caplog.get_records("call") if each.name.startswith("reviewhub.jobs")
+    ]
     assert not crashes, "A job crashed. A test that expects it must call caplog.clear()."
+
+
+def remedy(world, reason, choice):
+    """Clears the first open hold with this reason, and lets the worker go on."""
+    held = next(each for each in open_holds() if each.reason == reason)
+    user = world.reviewer if choice == Remedy.SEND_WITHOUT else world.owner
+    apply_remedy(user, hold_id=held.id, remedy=Remedy(choice))
+    work()
+
+
+def reasons():
+    return [held.reason for held in open_holds()]
+
+
+def status_of(delivery):
+    return run_of(runs().get(id=delivery.id)).status
+
+
+def supplied(world):
+    """Read from the provider's side: the record bytes in each message."""
+    return [[each.content for each in read_message(message)] for message in world.messages()]
