@@ -13,6 +13,7 @@ _NUMERIC = re.compile(r"(\d\d?)[/.\- ] ?(\d\d?)[/.\- ] ?(\d{4}|\d\d)(?![\d:])(.*
 _YEAR_FIRST = re.compile(r"\d{4}[/.\-]\d\d?[/.\-]\d", re.ASCII)
 _CJK = re.compile(r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _MONTH_NAME = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.I)
+_BARE_WEEK = re.compile(r"\d{4}-?W\d\d")
 _SERIAL = re.compile(r"[2-6]\d{4}(?:\.\d+)?", re.ASCII)
 _SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 # dateutil would give "GMT+2" the opposite sign, as POSIX does.
@@ -49,7 +50,7 @@ def read_date(text: str, order: DateOrder) -> datetime:
 
 
 def _read(text: str, order: DateOrder) -> datetime:
-    if len(text) > _MAX_CHARS:
+    if len(text) > _MAX_CHARS or _BARE_WEEK.fullmatch(text):
         raise ValueError(text)
     if _SERIAL.fullmatch(text):
         return _SERIAL_EPOCH + timedelta(seconds=round(float(text) * 86_400))

@@ -33,7 +33,7 @@ def find_layout(head: str) -> Layout | None:
         for mark in (declared[1] if declared else f"{_NO_DELIMITER},;\t|")
     ]
     best = max(layouts, key=lambda layout: header_score(layout.header))
-    return best if header_score(best.header) else None
+    return best if any(header_score(best.header)) else None
 
 
 def delimited_entries(file: TextFile, layout: Layout, findings: Findings) -> Iterator[Entry]:

@@ -56,7 +56,7 @@ def choose_reader(path: Path, name: str, findings: Findings) -> Reader:
     if "\0" in head[:4]:
         raise UnreadableImport(NOT_TEXT)
     if _JSON_START.match(head) or suffix in _JSON_SUFFIXES:
-        if _is_json_lines(file):
+        if _is_json_lines(file, suffix):
             findings.format = "jsonl"
             return lambda: json_entries(line_values(file), findings)
         findings.format = "json"
@@ -75,20 +75,21 @@ def _is_table(layout: Layout, head: str, suffix: str) -> bool:
     above = head.split("\n")[: layout.header.line - 1]
     if layout.delimiter == "|" or any(line.startswith(("```", "~~~")) for line in above):
         return False
-    if header_score(layout.header) > 1:
+    if header_score(layout.header)[0] > 1:
         return True
     names = [name.strip().casefold() for name in layout.header.values]
     return "claim" in names and suffix != ".md" and not "".join(above).strip()
 
 
-def _is_json_lines(file: TextFile) -> bool:
+def _is_json_lines(file: TextFile, suffix: str) -> bool:
     """Whether a line holds a whole object that is not inside a list. The first may be broken."""
     with file.open() as stream:
         pieces = iter(lambda: stream.readline(MAX_ROW_CHARS // 10), "")
         lines = list(islice(filter(str.strip, pieces), 2))
     if len(lines) < 2 or not lines[0].endswith("\n"):
         return False
-    return _is_object(lines[0]) or ("[" not in lines[0] and _is_object(lines[1]))
+    opens_list = "[" in lines[0] and (suffix != ".jsonl" or lines[0].lstrip().startswith("["))
+    return _is_object(lines[0]) or (not opens_list and _is_object(lines[1]))
 
 
 def _is_object(line: str) -> bool:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from reviewhub.formats.record import SCHEMA_VERSION
+from reviewhub.formats.record import MAX_CLAIM_CHARS, SCHEMA_VERSION
 from reviewhub.text.importers.columns import RepeatedField, find_columns, note_unread
 from reviewhub.text.importers.json_values import Object, Value
 from reviewhub.text.importers.letta import block_claims
@@ -62,40 +62,42 @@ def _row(line: int, data: Object, findings: Findings, *, note_keys: bool) -> Ent
 
 
 def _entity(line: int, data: Object, findings: Findings) -> Iterator[Entry]:
-    name, observations = data.get("name"), data["observations"]
-    if not _is_text(name) or not isinstance(observations, list):
+    name, sort = _name(data.get("name")), _name(data.get("entityType"))
+    observations = data["observations"]
+    if not name or not isinstance(observations, list):
         problem = "An entity needs a name and a list of observations."
         yield Entry(line, {"original": _text(data)}, problem)
         return
     if not observations:
         findings.note("Entities with no observations are not imported.")
-    subject = f"{name} ({data['entityType']})" if _is_text(data.get("entityType")) else name
+    subject = f"{name} ({sort})" if sort else name
     for observation in observations:
-        if _is_text(observation):
+        if isinstance(observation, str) and observation.strip():
             yield Entry(line, {"claim": f"{subject}: {observation.strip()}"})
         else:
-            problem = f"An observation of {shown(str(name))} is blank or is not text."
+            problem = f"An observation of {shown(name)} is blank or is not text."
             yield Entry(line, {"original": f"{subject}: {_text(observation)}"}, problem)
 
 
 def _relation(line: int, data: Object) -> Entry:
-    if not all(_is_text(data.get(key)) for key in ("from", "relationType", "to")):
+    subject, verb, target = (_name(data.get(key)) for key in ("from", "relationType", "to"))
+    if not (subject and verb and target):
         return Entry(line, {"original": _text(data)}, "A relation needs from, relationType and to.")
-    verb = data["relationType"].replace("_", " ")
-    return Entry(line, {"claim": f"{data['from']} {verb} {data['to']}"})
+    return Entry(line, {"claim": f"{subject} {verb.replace('_', ' ')} {target}"})
 
 
 def _block(line: int, data: Object) -> Iterator[Entry]:
-    label, text = _text(data["label"]), data["value"]
-    if not isinstance(text, str | None):
-        yield Entry(line, {"original": _text(text)}, f"The block {shown(label)} is not text.")
+    label, text = _name(data["label"]), data["value"]
+    if not label or not isinstance(text, str | None):
+        yield Entry(line, {"original": _text(text)}, "A block needs a label and a text value.")
         return
-    fields = {"kind": "project_rule" if label == "persona" else "fact"}
-    if label == "human":
+    fields = {"kind": "project_rule" if label.casefold() == "persona" else "fact"}
+    personal = label.casefold() == "human"
+    if personal:
         # Each agent of a file may serve another person.
         fields["user_id"] = _text(data.get("id")) or label
     for claim in block_claims(text or ""):
-        yield Entry(line, {**fields, "claim": f"{label}: {claim}"}, shared=label != "human")
+        yield Entry(line, {**fields, "claim": f"{label}: {claim}"}, shared=not personal)
 
 
 def _entry(line: int, fields: dict[str, Any]) -> Entry:
@@ -104,8 +106,9 @@ def _entry(line: int, fields: dict[str, Any]) -> Entry:
     return Entry(line, {name: _text(value) for name, value in fields.items()}, problem)
 
 
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip())
+def _name(value: object) -> str:
+    """Empty unless the value is text that could be part of a claim."""
+    return value.strip() if isinstance(value, str) and len(value) < MAX_CLAIM_CHARS else ""
 
 
 def _text(value: object) -> str:

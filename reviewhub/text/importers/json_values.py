@@ -10,7 +10,7 @@ from functools import partial
 from itertools import chain
 from typing import Any, TextIO
 
-from reviewhub.text.importers.columns import bare
+from reviewhub.text.importers.columns import bare, field_of
 from reviewhub.text.importers.rows import MAX_DEPTH, MAX_ROW_CHARS, UnreadableImport
 from reviewhub.text.importers.textfile import TextFile, too_long
 
@@ -69,7 +69,7 @@ def line_values(file: TextFile) -> Iterator[Value]:
             continue
         if text.count("[") + text.count("{") > MAX_DEPTH:
             _check_depth(data, number)
-        if isinstance(data, dict) and isinstance(data.get("results"), list):
+        if isinstance(data, dict) and "claim" not in data and isinstance(data.get("results"), list):
             # One page of a paged export.
             yield from (Value(number, item, "results") for item in data.pop("results"))
             yield Value(number, data, envelope=True)
@@ -93,17 +93,18 @@ def document_values(opened: Callable[[], TextIO], *, unwrap: bool = True) -> Ite
 
 def _outer_object(events: Iterator[_Event], line: int) -> Iterator[Value]:
     pairs: list[tuple[str, Any]] = []
-    envelope = False
+    envelope = is_row = False
     for _, event, key in events:
         if event == "end_map":
             break
         if len(pairs) > _MAX_VALUES:
             raise too_long(line)
         first = next(events)
-        if first[1] == "start_array" and bare(key) in _LISTS:
+        if first[1] == "start_array" and bare(key) in _LISTS and not is_row:
             envelope = True
             yield from _items(events, _LISTS[bare(key)])
         else:
+            is_row = is_row or (field_of(key) == "claim" and first[1] == "string")
             pairs.append((key, _build(first, events)))
     yield Value(line, Object.of(pairs), envelope=envelope)
 

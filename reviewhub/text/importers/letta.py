@@ -9,8 +9,9 @@ _STRUCTURED = re.compile(r"\s|[-*+•]\s|\d+[.)]\s|[#|>]")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 # Not after "Dr." or "J.", and not before a sentence that leans on the last one.
 _SENTENCE_BREAK = re.compile(
-    r"(?<=[.!?])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:Mrs|Inc|Ltd|etc)\.)(?<!\bProf\.)(?<!\bvs\.) +"
-    r"(?=[A-Z])(?!(?:It|Its|This|That|These|Those|But|However|Otherwise|Instead|Then|Except|Unless)\b)"
+    r"(?<=[.!?])(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:Mrs|Inc|Ltd|etc)\.)"
+    r"(?<!\bProf\.)(?<!\bvs\.) +(?=[A-Z])"
+    r"(?!(?:It|Its|This|That|These|Those|But|However|Otherwise|Instead|Then|Except|Unless)\b)"
     r"|(?<=[。！？])(?=\w)"
 )
 

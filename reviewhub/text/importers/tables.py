@@ -30,10 +30,10 @@ class Cells:
     errors: tuple[int, ...] = ()
 
 
-def header_score(row: Cells) -> int:
-    """How many fields the row names, or 0 if the claim is not among them."""
+def header_score(row: Cells) -> tuple[int, bool]:
+    """How many fields the row names (0 without the claim). "claim" beats a title "Claims"."""
     fields = set(map(field_of, row.values)) - {""}
-    return len(fields) if "claim" in fields else 0
+    return (len(fields), "claim" in map(bare, row.values)) if "claim" in fields else (0, False)
 
 
 def table_entries(
@@ -61,8 +61,10 @@ def table_entries(
             yield Entry(row.line, {"original": delimiter.join(values)}, row.problem)
             continue
         fields = {name: values[at] for name, at in columns.items() if at < len(values)}
-        if all(field_of(fields.get(name, "")) == name for name in columns):
+        if all(bare(fields.get(name, "")) == names[at] for name, at in columns.items()):
             continue  # The header again, as in two files joined together.
+        if values[0].strip() == "```" and len(values) == 1:
+            continue  # The end of a table pasted from a chat.
         if guarded:
             fields = {name: unguard(value) for name, value in fields.items()}
         if failed := [name for name, at in columns.items() if at in row.errors]:
