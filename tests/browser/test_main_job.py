@@ -118,7 +118,7 @@ def test_the_sample_scope_belongs_to_the_first_account(page, tmp_path):
         press(page, "Approve and sign")
         expect(page.locator(".claim")).to_contain_text("database migration")
         screenshot(page, "review")
-        follow(page, "Review")
+        page.goto(f"{server.url}/review/")
         screenshot(page, "queue")
 
         page.goto(server.first_link)
