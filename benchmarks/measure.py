@@ -41,7 +41,7 @@ def measure(size: int, names: Sequence[str], samples: int) -> dict[str, object]:
         server.start()
         figures["later_start_s"] = _seconds_to_first_page(server)
 
-        latencies = {}
+        latencies: dict[str, dict[str, float]] = {}
         with closing(Client(server.url)) as client:
             home = client.submit(client.get(SIGN_IN), login=REVIEWER, password=password)
             expect(home.path != SIGN_IN, "the reviewer is not signed in")

@@ -2,7 +2,9 @@ import os
 import signal
 import socket
 import sys
+import threading
 from contextlib import nullcontext
+from importlib import import_module
 from ipaddress import ip_address
 from typing import Any
 
@@ -79,4 +81,10 @@ def _serve(listener: socket.socket, *, sample: bool) -> None:
             click.echo(
                 f"Create your account with this one-time link:\n{issue_sign_in_link(COMMAND)}"
             )
-        server.run()
+        # The SDK takes seconds to import: after the first page, but before the first approval.
+        warm_up = threading.Timer(1, import_module, ["reviewhub.provider.client"])
+        warm_up.start()
+        try:
+            server.run()
+        finally:
+            warm_up.cancel()
