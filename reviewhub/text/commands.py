@@ -44,11 +44,15 @@ def command_groups(text: str, block: Block) -> Iterator[Group]:
     yield Group(start, block.end, banner, setup)
 
 
+def describe_setup(setup: str) -> str:
+    return f"(after {code_span(setup)})" if setup else ""
+
+
 def describe_commands(setup: str, source: str) -> str:
     comment = _COMMENTS.match(source)
     code = describe_code(source[comment.end() if comment else 0 :], commands=True)
     purpose = opening_comment(source).rstrip(".:")
-    after = f"(after {code_span(setup)})" if setup and code else ""
+    after = describe_setup(setup) if code else ""
     if "\n" in code:
         label = f"{purpose} {after}".strip()
         return f"{label}:{code}" if label else code

@@ -34,10 +34,21 @@ class Context:
     topics: tuple[str, ...] = ()
     leads: tuple[str, ...] = ()
     digest: bytes = b""
+    # What a claim repeats within its body: column names, or the `cd` before a command.
+    labels: tuple[str, ...] = ()
 
     def depending_on(self, text: str) -> "Context":
         data = self.digest + text.encode(errors="surrogatepass")
-        return Context(self.headings, self.topics, self.leads, blake2b(data).digest()[:16])
+        digest = blake2b(data).digest()[:16]
+        return Context(self.headings, self.topics, self.leads, digest, self.labels)
+
+    def labelled(self, *labels: str) -> "Context":
+        return Context(self.headings, self.topics, self.leads, self.digest, labels)
+
+    def lines(self) -> str:
+        """All that a claim may repeat from outside its quote, a line each."""
+        titles = dict.fromkeys((*self.headings, *self.topics))
+        return "\n".join(filter(None, (*titles, *self.leads, *self.labels)))
 
     def under_heading(self, title: str, source: str) -> "Context":
         topics, topic = self.topics, _NUMBERING.sub("", title).rstrip(":：")

@@ -9,14 +9,14 @@ from itertools import accumulate, islice
 
 from rapidfuzz.fuzz import partial_ratio_alignment
 
-from reviewhub.text.prose import UNSPACED, WORD_CHARACTER, words
+from reviewhub.text.prose import LIGATURES, UNSPACED, WORD_CHARACTER, words
 
 _DASHES = "-‐‑‒–—―−"
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _MARKS = "*_`"
 # Characters that formatting may add, drop or swap. What remains of a text is its skeleton.
 _SOFT = _SPACES + _DASHES + _MARKS + ">\u00ad"
-_TO_SKELETON = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"", _SOFT)
+_TO_SKELETON = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"", _SOFT) | LIGATURES
 _TO_PLAIN_GAP = str.maketrans(_DASHES, "-" * len(_DASHES), "`\u00ad")
 _GAP = re.compile(f"([{re.escape(_SOFT)}]+)")
 _HARD = re.compile(f"[^{re.escape(_SOFT)}]")
@@ -118,12 +118,15 @@ class _Skeleton:
     def offset(self, index: int) -> int:
         chunk = bisect_right(self.chunk_starts, index) - 1
         kept = _HARD.finditer(self.source, chunk * _CHUNK)
-        return next(islice(kept, index - self.chunk_starts[chunk], None)).start()
+        letters = (found.start() for found in kept for _ in found[0].translate(LIGATURES))
+        return next(islice(letters, index - self.chunk_starts[chunk], None))
 
 
 def _confirm(text: str, span: Span, quote: str) -> Span | None:
     """Given equal skeletons, check that what lies between their characters means the same."""
     passage, core = text[span.start : span.end], quote.strip(_SOFT)
+    if len(passage.translate(_TO_SKELETON)) != len(core.translate(_TO_SKELETON)):
+        return None  # the quote begins or ends inside a ligature
     ours, theirs = _gaps(passage), _gaps(core)
     if any(not ours.get(at, {""}) & theirs.get(at, {""}) for at in ours.keys() | theirs.keys()):
         return None
@@ -150,7 +153,7 @@ def _reach(outside: str, edge: str, passage: str) -> int | None:
 
 def _gaps(passage: str) -> dict[int, set[str]]:
     """The possible readings of each run of soft characters, by its place in the skeleton."""
-    parts = _GAP.split(passage)
+    parts = _GAP.split(passage.translate(LIGATURES))
     gaps, place = {}, 0
     for left, gap, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
         place += len(left)

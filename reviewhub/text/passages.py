@@ -7,7 +7,13 @@ from functools import partial
 from itertools import chain, zip_longest
 
 from reviewhub.text.blocks import Block, scan
-from reviewhub.text.commands import command_groups, describe_code, describe_commands, holds_commands
+from reviewhub.text.commands import (
+    command_groups,
+    describe_code,
+    describe_commands,
+    describe_setup,
+    holds_commands,
+)
 from reviewhub.text.context import (
     NEGATION,
     POINTS_AHEAD,
@@ -21,6 +27,7 @@ from reviewhub.text.outline import read_heading
 from reviewhub.text.prose import BOLD_LINE, COLONS, plain
 
 _END = Block("break", 0, 0)
+_MAX_LABELS = 30
 _FULL_STOPS = (".", "!", "。", "！")
 _ORDER = re.compile(r"(?:always|never|do not|don['’]t|avoid|prefer|use) \S+ \S", re.I)
 _ANNOUNCES = re.compile(r"\b(?:the following|as follows|these)(?: \w+)?\.?$", re.I)
@@ -88,7 +95,8 @@ class _Reader:
                 self._start_subsection("")
             case "header":
                 context, self.columns = self._context_of(block), _cells(source)
-                self.table = context.depending_on(" | ".join(self.columns))
+                names = (name[:SHORT_LEAD] for name in self.columns[:_MAX_LABELS])
+                self.table = context.depending_on(" | ".join(self.columns)).labelled(*names)
                 yield Passage(block.start, block.end, context)
             case "row":
                 yield Passage(block.start, block.end, self.table, _row(self.columns, source))
@@ -175,7 +183,7 @@ class _Reader:
         for group in command_groups(self.text, block):
             if group.banner is not banner:
                 banner, under_banner = group.banner, context.under_lead(group.banner)
-            inner = under_banner.depending_on(group.setup)
+            inner = under_banner.depending_on(group.setup).labelled(describe_setup(group.setup))
             describe = partial(describe_commands, group.setup)
             yield from fit(self.text[group.start : group.end], group.start, inner, describe)
 

@@ -11,6 +11,9 @@ WORD_CHARACTER = rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
 WORD = re.compile(rf"{WORD_CHARACTER}++|[{UNSPACED}]")
 SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?][\"'”’)*_]{0,4}\s+|[。！？]\s*")
 
+LIGATURES = str.maketrans(
+    {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"}
+)
 COLONS = (":", "：")
 BOLD_LINE = re.compile(r"(?:[^\w\s*]{1,3} )?(\*\*|__)[^*\n]{1,80}(?<![.!。])\1:?")
 
@@ -28,6 +31,10 @@ _CODE_OR_EMPHASIS = re.compile(
 _UNSPACED_WRAP = re.compile(rf"(?<=[{UNSPACED}])\n(?=[{UNSPACED}])")
 _QUOTE_MARKS = re.compile(r"^[ \t]*+(?:>(?![=\d])[ \t]*+)++", re.M)
 _CODE_OR_SPACES = re.compile(rf"{_CODE}|[ \t]{{2,}}")
+
+
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
 
 
 def words(text: str) -> list[str]:

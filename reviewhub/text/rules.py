@@ -1,26 +1,41 @@
 """Splitting a rule file, such as AGENTS.md, into claims that each stand alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from reviewhub.text.context import Passage
+from reviewhub.text.context import Context, Passage
 from reviewhub.text.passages import passages
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """The rule's quote is `text[start:end]`."""
+    """The rule's quote is `text[start:end]`, and `context` is what `claim_flags` takes."""
 
     claim: str
     kind: str
     start: int
     end: int
     headings: tuple[str, ...]
+    context: str = field(default="", compare=False)
 
 
 def split_rules(text: str) -> list[Rule]:
     """One rule for each bullet, paragraph, table row and group of commands."""
     return [rule for rule in rules_of(list(passages(text))) if rule]
+
+
+def quote_context(text: str, start: int, titles: Sequence[str] = ()) -> str:
+    """The headings, lead-ins and column names above the quote at `start`, and nothing beside it.
+
+    `text` may be an excerpt that begins at a heading and runs to the end of the quote's line.
+    `titles` are then the headings that enclose the quote, outermost first.
+    """
+    outer = Context()
+    for title in titles:
+        outer = outer.under_heading(title, "")
+    inner = next((item.context for item in passages(text) if item.end > start), outer)
+    headings, topics = outer.headings + inner.headings, outer.topics + inner.topics
+    return replace(inner, headings=headings, topics=topics).lines()
 
 
 def rules_of(found: Sequence[Passage]) -> list[Rule | None]:
@@ -39,6 +54,7 @@ def rules_of(found: Sequence[Passage]) -> list[Rule | None]:
             item.start,
             item.end,
             item.context.headings,
+            item.context.lines(),
         )
         if claim
         else None
