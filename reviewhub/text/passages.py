@@ -32,7 +32,7 @@ _FULL_STOPS = (".", "!", "。", "！")
 _ORDER = re.compile(r"(?:always|never|do not|don['’]t|avoid|prefer|use) \S+ \S", re.I)
 _ANNOUNCES = re.compile(r"\b(?:the following|as follows|these)(?: \w+)?\.?$", re.I)
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
-_SAYS_NOTHING = re.compile(r"(?:</?(?:details|div|p|br|hr)\b[^<>]*+>|[\W_])*+")
+_SAYS_NOTHING = re.compile(r"(?:</?(?:details|div|p|pre|br|hr)\b[^<>]*+>|[\W_])*+")
 _SUMMARY = re.compile(r"(?:<details[^<>]*+>\s*+)?<summary>(?:<\w+>)?([^<>]+)(?:</\w+>){1,2}")
 _BARE_LABEL = re.compile(r"\W*+(?:[\w'’]++|do not|(?:never|always|don['’]t) do(?: this)?)", re.I)
 

@@ -129,3 +129,7 @@ def test_stray_white_space_changes_no_wording(usual, typed):
     text = "# Agent rules\n## Commands\n### Main commands\n```\n# Lint\na\nb\n```\n- c d\n"
     found = [claim.replace("\u00a0", " ") for claim in claims(text.replace(usual, typed))]
     assert found == ["Main commands — Lint: `a`, `b`", "Main commands: c d"]
+
+
+def test_a_lone_pre_tag_is_no_rule():
+    assert [rule.claim for rule in split_rules("<pre>\n\nUse tabs.\n\n</pre>")] == ["Use tabs."]
