@@ -154,7 +154,12 @@ MFA_TOTP_ISSUER = "ReviewHub"
 REDIS_URL = env.str("REDIS_URL", "")
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"global_keyprefix": env.str("REVIEWHUB_REDIS_PREFIX", "reviewhub:"), "max_retries": 0}
+    {
+        "global_keyprefix": env.str("REVIEWHUB_REDIS_PREFIX", "reviewhub:"),
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 10,
+    }
     if REDIS_URL
     else {"polling_interval": 0.02}
 )
@@ -172,6 +177,15 @@ STORE_CAPACITY = env.int("REVIEWHUB_STORE_CAPACITY", 2_000)
 LEASE = timedelta(seconds=env.float("REVIEWHUB_LEASE_SECONDS", 20))
 QUIET_PERIOD = timedelta(seconds=env.float("REVIEWHUB_QUIET_SECONDS", 15))
 FIRST_BACKOFF = timedelta(seconds=1)
+DRIFT_CHECK_EVERY = timedelta(minutes=env.float("REVIEWHUB_DRIFT_MINUTES", 60))
+CHECKPOINT_EVERY = timedelta(minutes=env.float("REVIEWHUB_CHECKPOINT_MINUTES", 60))
+AUDIT_EVERY = timedelta(hours=env.float("REVIEWHUB_AUDIT_HOURS", 24))
+
+MAIL_ENABLED = bool(env.str("EMAIL_URL", ""))
+globals().update(env.email_url("EMAIL_URL") if MAIL_ENABLED else {})
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("REVIEWHUB_MAIL_FROM", f"reviewhub@{_public.hostname}")
+MFA_ADAPTER = "reviewhub.web.passkeys.MfaAdapter"
 TURN_DEADLINE = timedelta(minutes=15)
 
 LOGGING = {

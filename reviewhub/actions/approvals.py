@@ -3,12 +3,12 @@
 import secrets
 from collections.abc import Collection, Sequence
 
+from reviewhub.actions.acceptance import accept_signed
 from reviewhub.actions.change import CHUNK, Change, scope_change
-from reviewhub.actions.operations import add_operations
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import sign_envelope
 from reviewhub.formats.statements import ApprovalStatement
-from reviewhub.models import Approval, Operation, Proposal, Record, Revision
+from reviewhub.models import Approval, Record, Revision
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import Candidate, Seen, build_candidates, reviewable, what_changed
@@ -19,7 +19,12 @@ from reviewhub.storage.keys import KeyRing
 
 
 def approve(
-    user: User, *, scope_id: str, tokens: Sequence[str], confirmed_pointers: Collection[str] = ()
+    user: User,
+    *,
+    scope_id: str,
+    tokens: Sequence[str],
+    confirmed_pointers: Collection[str] = (),
+    passkey: str = "",
 ) -> list[Revision]:
     """All or nothing. Repeating a decision returns its revisions and signs nothing more."""
     if not tokens:
@@ -53,39 +58,21 @@ def _sign(change: Change, user: User, candidates: list[Candidate]) -> list[Revis
     ring = keys()
     revisions = [each.frozen or _freeze(change, each) for each in candidates]
     new = [revision for revision in revisions if revision._state.adding]
-    accepted, approvals = [], []
+    complete, approvals = [], []
     for candidate, revision in zip(candidates, revisions, strict=True):
-        approval = _approval(change, user, candidate, revision, ring)
-        approvals.append(approval)
+        approvals.append(_approval(change, user, candidate, revision, ring))
         # The signature just made needs no verifying; earlier ones do.
         earlier = candidate.frozen.approvals.all() if candidate.frozen else []
         missing = signatures_of(revision, earlier, change.scope, ring).missing
         if missing <= 1 and revision.accepted_at is None:
-            revision.accepted_at = change.now
-            accepted.append(revision)
+            complete.append(revision)
 
     Record.objects.bulk_create(
-        Record(id=each.record_id, scope=change.scope, head_id=each.id if each.accepted_at else None)
-        for each in new
-        if each.replaces_id is None
+        Record(id=each.record_id, scope=change.scope) for each in new if each.replaces_id is None
     )
     Revision.objects.bulk_create(new)
     Approval.objects.bulk_create(approvals)
-    for revision in accepted:
-        if revision.replaces_id or revision not in new:
-            revision.save(update_fields=["accepted_at"])
-            Record.objects.filter(id=revision.record_id).update(head=revision)
-        change.log("revision.accepted", revision.id, record_id=revision.record_id)
-    Proposal.objects.filter(id__in=[each.proposal_id for each in accepted]).update(
-        state=Proposal.State.APPROVED, decided_by=user.person, decided_at=change.now
-    )
-    add_operations(
-        change,
-        [
-            Operation(kind=Operation.Kind.WRITE, record_id=each.record_id, revision=each)
-            for each in accepted
-        ],
-    )
+    accept_signed(change, user, complete)
     return revisions
 
 

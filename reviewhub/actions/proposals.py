@@ -11,7 +11,7 @@ from django.utils import timezone
 from reviewhub.actions.change import CHUNK, Change, scope_change
 from reviewhub.actions.inputs import check_text
 from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
-from reviewhub.models import Kind, Proposal, SourceRevision
+from reviewhub.models import Kind, Proposal, Revision, SourceRevision
 from reviewhub.models.fields import random_id
 from reviewhub.queries.access import Right, access_of, find
 from reviewhub.queries.actors import Actor
@@ -120,6 +120,24 @@ def _earlier(proposals: Sequence[Proposal]) -> dict[str, Proposal]:
     """The latest proposal of each claim. The fingerprint is already specific to the scope."""
     found = Proposal.objects.filter(fingerprint__in=[each.fingerprint for each in proposals])
     return {each.fingerprint: each for each in sorted(found, key=lambda p: (p.is_open, p.id))}
+
+
+def successor_of(revision: Revision, purpose: Proposal.Purpose) -> Proposal:
+    """An unsaved proposal to replace the revision. `Drafter.fill` changes what it says."""
+    base = revision.proposal
+    return Proposal(
+        scope_id=revision.scope_id,
+        record_key=revision.record_id,
+        replaces=revision,
+        purpose=purpose,
+        kind=base.kind,
+        claim=base.claim,
+        fingerprint=base.fingerprint,
+        source_revision_id=base.source_revision_id,
+        quote=base.quote,
+        quote_start=base.quote_start,
+        valid_from=base.valid_from,
+    )
 
 
 def save_proposals(change: Change, proposals: Sequence[Proposal]) -> None:

@@ -24,6 +24,8 @@ POLICY_FIELDS = (
     "fresh_preference",
     "allow_self_approval",
     "signatures_required",
+    "require_passkey",
+    "retention",
     "session_cap_cents",
     "monthly_cap_cents",
 )

@@ -2,6 +2,7 @@
 
 import click
 
+from reviewhub.cli import audit, bundles, sources
 from reviewhub.cli.accounts import login_link
 from reviewhub.cli.records import validate
 from reviewhub.cli.serve import migrate, serve
@@ -10,7 +11,17 @@ from reviewhub.cli.serve import migrate, serve
 click.UsageError.exit_code = 1
 
 
-@click.group(commands=[serve, migrate, login_link, validate])
+@click.group(
+    commands=[
+        serve,
+        migrate,
+        login_link,
+        validate,
+        *sources.COMMANDS,
+        *audit.COMMANDS,
+        *bundles.COMMANDS,
+    ]
+)
 @click.version_option(package_name="reviewhub")
 def main() -> None:
     """ReviewHub: code review for agent memory."""

@@ -11,8 +11,11 @@ from django.db import Error, connection
 from reviewhub.actions.operations import Later, LeaseLost, Stop, claim, extend_lease, settle_alone
 from reviewhub.actions.sends import confirm_discarded, send_of, settle_delivery
 from reviewhub.jobs.connections import provider_for
+from reviewhub.jobs.drift import check_drift
+from reviewhub.jobs.move import move
 from reviewhub.jobs.outcomes import after_crash, after_error
 from reviewhub.jobs.provision import provision
+from reviewhub.jobs.reconcile import reconcile
 from reviewhub.jobs.retrieve import retrieve
 from reviewhub.jobs.send import send_message
 from reviewhub.jobs.sessions import delete_session
@@ -69,6 +72,12 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
                 return wait
             confirm_discarded(operation)
             return None
+        case Operation.Kind.RECONCILE:
+            return reconcile(operation)
+        case Operation.Kind.CHECK_DRIFT:
+            return check_drift(provider, operation)
+        case Operation.Kind.MOVE:
+            return move(provider, operation)
         case _:
             assert_never(kind)
 

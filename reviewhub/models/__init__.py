@@ -1,8 +1,10 @@
 """Tables and their constraints, a file per subject. Workflow lives in `actions`."""
 
+from reviewhub.models import erasures, passkeys, stores  # noqa: F401
 from reviewhub.models.deliveries import AnswerCheck, Delivery, DeliveryItem, Send
+from reviewhub.models.holds import Hold
 from reviewhub.models.journal import Entry, JournalHead
-from reviewhub.models.operations import Hold, Operation
+from reviewhub.models.operations import Operation
 from reviewhub.models.people import Link, Person
 from reviewhub.models.proposals import Proposal
 from reviewhub.models.records import Approval, Receipt, Record, Revision

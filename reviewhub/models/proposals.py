@@ -13,12 +13,23 @@ class Proposal(models.Model):
         CHANGES_REQUESTED = "changes_requested"
         APPROVED = "approved"
         REJECTED = "rejected"
+        # Ended without a decision: its source, record or purpose is gone.
+        CLOSED = "closed"
+
+    class Purpose(models.TextChoices):
+        NEW = "new"
+        UPDATE = "update"
+        # The same claim and quote, to be signed for a new source revision or freshness period.
+        RENEWAL = "renewal"
 
     id = IdField(primary_key=True, default=NewId("prp"))
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="proposals", db_index=False)
     # Reserved now, because the bytes under review already name their record.
     record_key = IdField(default=NewId("rec", ordered=False), db_index=True)
     replaces = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="updates")
+    purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.NEW)
+    # Another record, which stops being delivered when this one is accepted.
+    supersedes = models.ForeignKey("Record", models.SET_NULL, null=True, related_name="+")
     state = models.CharField(max_length=20, choices=State, default=State.PENDING)
     version = models.PositiveIntegerField(default=1)
 

@@ -17,6 +17,7 @@ class Record(models.Model):
     disputed_at = models.DateTimeField(null=True)
     superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     withdrawn_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)
 
 
 class Revision(models.Model):

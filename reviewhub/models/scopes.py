@@ -31,6 +31,7 @@ class Scope(models.Model):
     environment_id = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     withdrawn_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)
 
     policy_version = models.PositiveIntegerField(default=1)
     fresh_fact = models.DurationField(default=timedelta(days=90))
@@ -38,6 +39,9 @@ class Scope(models.Model):
     fresh_project_rule = models.DurationField(default=timedelta(days=180))
     allow_self_approval = models.BooleanField(default=True)
     signatures_required = models.PositiveSmallIntegerField(default=1)
+    require_passkey = models.BooleanField(default=False)
+    # How long withdrawn text is kept before it is erased.
+    retention = models.DurationField(default=timedelta(days=30))
     session_cap_cents = models.PositiveIntegerField(default=50)
     monthly_cap_cents = models.PositiveIntegerField(default=2_000)
 

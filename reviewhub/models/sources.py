@@ -15,6 +15,7 @@ class Source(models.Model):
     # Set for a source that is confirmed on a schedule: its records stop when this passes.
     heartbeat_due_at = models.DateTimeField(null=True)
     withdrawn_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [

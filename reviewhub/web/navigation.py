@@ -10,7 +10,7 @@ from reviewhub.web.pages import signed_in
 
 # The bar shows "99+", so counting stops here however long the queue is.
 COUNT_LIMIT = 100
-IN_SCOPES = {"sources", "records", "runs"}
+IN_SCOPES = {"sources", "records", "runs", "stores", "erasures"}
 
 
 def navigation(request: HttpRequest) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from reviewhub.web.forms import Form
 
 class Days(forms.IntegerField):
     def __init__(self, label: str) -> None:
-        super().__init__(label=f"{label} stay fresh for (days)", min_value=1, max_value=36_500)
+        super().__init__(label=f"{label} (days)", min_value=1, max_value=36_500)
 
     def prepare_value(self, value: Any) -> Any:
         return value.days if isinstance(value, timedelta) else value
@@ -36,9 +36,9 @@ class Cents(forms.DecimalField):
 
 
 class PolicyForm(Form):
-    fresh_project_rule = Days("Project rules")
-    fresh_fact = Days("Facts")
-    fresh_preference = Days("Preferences")
+    fresh_project_rule = Days("Project rules stay fresh for")
+    fresh_fact = Days("Facts stay fresh for")
+    fresh_preference = Days("Preferences stay fresh for")
     signatures_required = forms.TypedChoiceField(
         label="Signatures on each record",
         choices=[(1, "One reviewer"), (2, "Two reviewers, on the same bytes")],
@@ -47,6 +47,8 @@ class PolicyForm(Form):
     allow_self_approval = forms.BooleanField(
         label="Reviewers may approve what they proposed or edited", required=False
     )
+    require_passkey = forms.BooleanField(label="Every approval needs a passkey", required=False)
+    retention = Days("Withdrawn text is erased after")
     session_cap_cents = Cents("Spending cap per session (US$)")
     monthly_cap_cents = Cents("Spending cap per month (US$)")
 

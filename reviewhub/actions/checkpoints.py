@@ -1,0 +1,2 @@
+def sign_checkpoint_if_due() -> None:
+    pass

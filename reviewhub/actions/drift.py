@@ -1,0 +1,2 @@
+def schedule_drift_checks() -> None:
+    pass

@@ -1,0 +1,2 @@
+def queue_renewals() -> None:
+    pass

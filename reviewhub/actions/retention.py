@@ -1,0 +1,2 @@
+def erase_overdue() -> None:
+    pass

@@ -1,0 +1,2 @@
+def audit_if_due() -> None:
+    pass
