@@ -5,7 +5,7 @@ and a proof each touch a logarithmic number of hashes.
 """
 
 import hashlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
 
 HASH_BYTES = 32
@@ -60,6 +60,14 @@ def root_at(size: int, nodes: Nodes) -> bytes:
 
 def inclusion_proof(index: int, size: int, nodes: Nodes) -> list[bytes]:
     return _span_hashes(_inclusion_path(index, size), nodes)
+
+
+def inclusion_proofs_of(indexes: Iterable[int], size: int, nodes: Nodes) -> dict[int, list[bytes]]:
+    """Many proofs for one call of `nodes`; a hash that they share is worked out once."""
+    paths = {index: _inclusion_path(index, size) for index in indexes}
+    spans = list({span for path in paths.values() for span in path})
+    hashes = dict(zip(spans, _span_hashes(spans, nodes), strict=True))
+    return {index: [hashes[span] for span in path] for index, path in paths.items()}
 
 
 def consistency_proof(old: int, new: int, nodes: Nodes) -> list[bytes]:
