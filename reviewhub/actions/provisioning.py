@@ -44,6 +44,7 @@ def bind_agent(change: Change, consumer: Consumer, agent: Json) -> None:
     consumer.agent_id, consumer.name, consumer.pinned = for_database(
         [agent["id"], agent["name"], pin(agent)]
     )
+    consumer.workspace_id = change.scope.workspace_id
     try:
         consumer.save()
     except IntegrityError:

@@ -45,6 +45,12 @@ class Revision(models.Model):
     confirmed_at = models.DateTimeField(null=True)
     version_id = models.CharField(max_length=200, blank=True)
 
+    # The renewal scheduler's own notes; the gate never reads them. When to look next (before the
+    # first look, shortly before `expires_at`), and the expiry which that time was planned for.
+    watch_at = models.DateTimeField(null=True)
+    watched_expiry = models.DateTimeField(null=True)
+    expiry_logged = models.BooleanField(default=False)
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -53,7 +59,20 @@ class Revision(models.Model):
                 name="one_accepted_successor",
             )
         ]
-        indexes = [models.Index(fields=["scope", "id"], name="revisions_of_scope")]
+        indexes = [
+            models.Index(fields=["scope", "id"], name="revisions_of_scope"),
+            models.Index(fields=["watch_at", "expires_at"], name="revisions_to_watch"),
+        ]
+
+
+class Dispute(models.Model):
+    """Why a member doubts a record. It is open if raised since the record's `disputed_at`."""
+
+    id = IdField(primary_key=True, default=NewId("dsp"))
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="disputes")
+    reason = models.TextField()
+    raised_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    raised_at = models.DateTimeField()
 
 
 class Approval(models.Model):

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from reviewhub.models.fields import IdField, NewId
+from reviewhub.models.fields import BytesField, IdField, NewId
 from reviewhub.models.people import Person
 from reviewhub.models.workspaces import Workspace
 
@@ -33,7 +33,14 @@ class Scope(models.Model):
     withdrawn_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
 
+    # An agent was replaced, and the owner has not yet extended the approvals to it.
+    awaits_extension = models.BooleanField(default=False)
+    # When a site admin last gave it an owner, because it had none.
+    owner_appointed_at = models.DateTimeField(null=True)
+
     policy_version = models.PositiveIntegerField(default=1)
+    # The policy for which renewals have been scheduled.
+    watched_policy_version = models.PositiveIntegerField(default=1)
     fresh_fact = models.DurationField(default=timedelta(days=90))
     fresh_preference = models.DurationField(default=timedelta(days=365))
     fresh_project_rule = models.DurationField(default=timedelta(days=180))
@@ -87,6 +94,10 @@ class Consumer(models.Model):
     slot = models.CharField(max_length=10, choices=Slot)
     name = models.CharField(max_length=256, blank=True)
     agent_id = models.CharField(max_length=200, blank=True)
+    # Where the agent and its sessions are, even after the scope has moved. Set with `agent_id`.
+    workspace = models.ForeignKey(
+        Workspace, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     pinned = models.JSONField(default=dict)
     removed_at = models.DateTimeField(null=True)
 
@@ -117,3 +128,34 @@ class Attestation(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["scope", "digest"], name="one_attestation_per_item")
         ]
+
+
+class Extension(models.Model):
+    """A signed permission that lists approvals and extends them to other consumers.
+
+    One decision of the owner's makes a row for each stretch of approvals, so that the gate reads
+    only the stretches it needs. A row never stands in for the permission of a source.
+    """
+
+    id = IdField(primary_key=True, default=NewId("prm"))
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="extensions", db_index=False)
+    first_approval_id = IdField()
+    last_approval_id = IdField()
+    envelope = BytesField()
+    replaced_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["scope", "replaced_at", "last_approval_id"], name="extensions_live")
+        ]
+
+
+class MovePlan(models.Model):
+    """Where an admin proposes to move a scope. Nothing happens until an owner signs it."""
+
+    id = IdField(primary_key=True, default=NewId("mov"))
+    scope = models.OneToOneField(Scope, models.PROTECT, related_name="move_plan")
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+", db_index=False)
+    # The model of the sealed agents that will be made there.
+    model = models.CharField(max_length=200)
+    prepared_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
