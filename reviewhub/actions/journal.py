@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from django.db import connection
 from django.utils import timezone
 
 from reviewhub.actions.storable import for_journal
 from reviewhub.formats.entry import Header, seal_detail
 from reviewhub.formats.merkle import Frontier, leaf_hash
 from reviewhub.models import Entry, JournalHead
+from reviewhub.models.journal import Mention
 from reviewhub.queries.actors import Actor
+from reviewhub.queries.batches import batched
+from reviewhub.queries.mentions import key_of, terms_among, terms_of_detail
 
 
 class Event(NamedTuple):
@@ -25,14 +29,17 @@ class Event(NamedTuple):
 def append(actor: Actor, events: Sequence[Event]) -> None:
     if not events:
         return
-    details = [seal_detail(for_journal(event.detail)) for event in events]
+    plain = [for_journal(event.detail) for event in events]
+    details = [(seal_detail(each), terms_of_detail(each)) for each in plain]
     head = JournalHead.objects.select_for_update().get()
     frontier = Frontier(head.size, head.peaks)
     now = timezone.now()
     entries = []
-    for event, detail in zip(events, details, strict=True):
+    mentions: list[tuple[int, int, bool]] = []
+    for event, (detail, in_detail) in zip(events, details, strict=True):
+        index = frontier.size
         columns: dict[str, Any] = {
-            "index": frontier.size,
+            "index": index,
             "time": now,
             "actor_id": actor.id,
             "action": event.action,
@@ -44,9 +51,26 @@ def append(actor: Actor, events: Sequence[Event]) -> None:
         header = Header(
             actor_type=actor.type, related=event.related, detail_hash=detail.hash, **columns
         ).encode()
-        nodes = frontier.append(leaf_hash(header))
+        leaf = leaf_hash(header)
+        nodes = frontier.append(leaf)
         entries.append(
             Entry(header=header, nodes=nodes, detail=detail.data, salt=detail.salt, **columns)
         )
+        in_header = {leaf.hex(), detail.hash, *terms_among(event.related)}
+        mentions += [(key_of(term), index, term not in in_header) for term in in_header | in_detail]
+        if event.action == "erasure.blanked":
+            Mention.objects.filter(entry__in=event.related, in_detail=True).delete()
     Entry.objects.bulk_create(entries)
+    _insert(mentions)
     JournalHead.objects.update(size=frontier.size, peaks=frontier.peaks)
+
+
+def _insert(mentions: list[tuple[int, int, bool]]) -> None:
+    """Without model instances, which would cost more than the entries do, under the head's lock."""
+    with connection.cursor() as cursor:
+        for batch in batched(mentions, 300):
+            cursor.execute(
+                'INSERT INTO reviewhub_mention ("key", entry_id, in_detail) VALUES '
+                + ", ".join(["(%s, %s, %s)"] * len(batch)),
+                [value for mention in batch for value in mention],
+            )

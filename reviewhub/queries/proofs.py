@@ -1,17 +1,17 @@
 """Checkpoints and Merkle proofs, from the hashes stored with each entry."""
 
 from collections.abc import Collection, Iterable
-from itertools import batched
 
 from reviewhub.formats.checkpoint import Checkpoint, sign_checkpoint
 from reviewhub.formats.merkle import Frontier, consistency_proof, inclusion_proofs_of
 from reviewhub.models import Entry, JournalHead
+from reviewhub.queries.batches import batched
 from reviewhub.queries.installation import keys
 
 
 def stored_nodes(indexes: Collection[int]) -> dict[int, bytes]:
     found: dict[int, bytes] = {}
-    for batch in batched(sorted(indexes), 900, strict=False):
+    for batch in batched(sorted(indexes)):
         found.update(Entry.objects.filter(index__in=batch).values_list("index", "nodes"))
     return found
 
