@@ -21,6 +21,8 @@ class Proposal(models.Model):
         UPDATE = "update"
         # The same claim and quote, to be signed for a new source revision or freshness period.
         RENEWAL = "renewal"
+        # The source no longer supports the claim: its bytes say `superseded`.
+        RETIREMENT = "retirement"
 
     id = IdField(primary_key=True, default=NewId("prp"))
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="proposals", db_index=False)
@@ -40,6 +42,8 @@ class Proposal(models.Model):
     source_revision = models.ForeignKey(
         SourceRevision, models.PROTECT, related_name="proposals", db_index=False
     )
+    # The staged revision it was made for. Each stage may hold the same claim open.
+    stage = IdField(blank=True, default="")
     quote = models.TextField()
     # Where the quote stands in the source's text; none for a pointer.
     quote_start = models.PositiveIntegerField(null=True)
@@ -48,6 +52,9 @@ class Proposal(models.Model):
     proposed_by = IdField()
     edited_by = models.JSONField(default=list)
     proposed_at = models.DateTimeField()
+    # Set once it has every signature, while it waits for an owner or for its stage to be pushed.
+    signed_at = models.DateTimeField(null=True)
+    acknowledged_by = IdField(blank=True, default="")
     decided_by = models.ForeignKey(
         Person, models.PROTECT, null=True, related_name="+", db_index=False
     )
@@ -57,7 +64,7 @@ class Proposal(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["scope", "fingerprint"],
+                fields=["scope", "fingerprint", "stage"],
                 condition=Q(decided_at=None),
                 name="one_open_proposal_per_fingerprint",
             )
@@ -67,11 +74,20 @@ class Proposal(models.Model):
             models.Index(fields=["scope", "state", "id"], name="queue_of_scope"),
             models.Index(fields=["source_revision", "state", "id"], name="queue_of_source"),
             models.Index(fields=["fingerprint"], name="proposals_by_fingerprint"),
+            models.Index(
+                fields=["scope", "id"],
+                condition=Q(signed_at__isnull=False, decided_at=None),
+                name="signed_and_waiting",
+            ),
         ]
 
     @property
     def is_open(self) -> bool:
         return self.decided_at is None
+
+    @property
+    def record_status(self) -> str:
+        return "superseded" if self.purpose == self.Purpose.RETIREMENT else "active"
 
     @property
     def is_pointer(self) -> bool:

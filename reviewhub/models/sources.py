@@ -14,6 +14,7 @@ class Source(models.Model):
     head_number = models.PositiveIntegerField(default=0)
     # Set for a source that is confirmed on a schedule: its records stop when this passes.
     heartbeat_due_at = models.DateTimeField(null=True)
+    heartbeat_every = models.DurationField(null=True)
     withdrawn_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
 
@@ -25,22 +26,41 @@ class Source(models.Model):
 
 
 class SourceRevision(models.Model):
-    """Immutable. The original bytes are in the file store, under `sha256`."""
+    """Its text never changes. The original bytes are in the file store, under `sha256`."""
 
     id = IdField(primary_key=True, default=NewId("srv"))
     source = models.ForeignKey(Source, models.PROTECT, related_name="revisions", db_index=False)
-    number = models.PositiveIntegerField()
+    # None while it is staged: it gets a number when it takes effect.
+    number = models.PositiveIntegerField(null=True)
+    media_type = models.CharField(max_length=100, default="text/markdown")
     sha256 = models.CharField(max_length=64)
     size = models.PositiveIntegerField()
     length = models.PositiveIntegerField()
     effective_at = models.DateTimeField()
     added_by = IdField()
     added_at = models.DateTimeField()
+    # A stage that will never take effect.
+    discarded_at = models.DateTimeField(null=True)
+    reconciling = models.BooleanField(default=False)
+    # Its rules have been proposed, so the rules that a later revision adds will be too.
+    is_split = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["source", "number"], name="one_revision_per_number")
         ]
+
+    @property
+    def is_staged(self) -> bool:
+        return self.number is None and self.discarded_at is None
+
+    @property
+    def is_head(self) -> bool:
+        return self.number == self.source.head_number
+
+    @property
+    def label(self) -> str:
+        return f"Revision {self.number}" if self.number else f"Staged revision {self.sha256[:8]}"
 
 
 class Chunk(models.Model):
