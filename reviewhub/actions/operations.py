@@ -27,6 +27,8 @@ from reviewhub.queries.actors import SYSTEM
 logger = logging.getLogger(__name__)
 
 UNFINISHED = (Operation.State.PENDING, Operation.State.HELD)
+# The worker that takes one of these takes the scope's other due ones of that kind with it.
+BATCHED = (Operation.Kind.WRITE, Operation.Kind.DELETE_MEMORY)
 MAX_TRIES = 4
 LONGEST_BACKOFF = timedelta(seconds=30)
 SWEEP_AGAIN_AFTER = timedelta(seconds=10)
@@ -65,10 +67,10 @@ def enqueue(operation_id: str, delay: timedelta = timedelta(0)) -> None:
 
 
 def _enqueue_on_commit(operations: Sequence[Operation], delay: timedelta = timedelta(0)) -> None:
-    # The worker that takes one write takes the scope's other due writes with it.
-    writes = [each for each in operations if each.kind == Operation.Kind.WRITE]
-    others = [each for each in operations if each.kind != Operation.Kind.WRITE]
-    for operation in writes[::CHUNK] + others:
+    queued = [each for each in operations if each.kind not in BATCHED]
+    for kind in BATCHED:
+        queued += [each for each in operations if each.kind == kind][::CHUNK]
+    for operation in queued:
         transaction.on_commit(partial(enqueue, operation.id, delay), robust=True)
 
 
@@ -110,7 +112,7 @@ def sweep() -> int:
 
 
 def claim(operation_id: str) -> list[Operation]:
-    """Leases the operation if it is due, and with a write, a batch of the scope's other writes."""
+    """Leases the operation if it is due, with a batch of its like if its kind is batched."""
     now = timezone.now()
     due = _ready(now)
     pending = Operation.objects.filter(state=Operation.State.PENDING, due_at__lte=now)
@@ -118,7 +120,7 @@ def claim(operation_id: str) -> list[Operation]:
     if first is None:
         return []
     with scope_change(SYSTEM, first.scope_id, None) as change:
-        if first.kind == Operation.Kind.WRITE:
+        if first.kind in BATCHED:
             wanted = due.filter(scope_id=first.scope_id, kind=first.kind)
         else:
             wanted = due.filter(id=operation_id)
@@ -139,10 +141,21 @@ def extend_lease(operations: Sequence[Operation], lease: str) -> None:
         )
 
 
+def end_attempt(operations: Sequence[Operation], lease: str) -> None:
+    """Lets go of those that were cancelled meanwhile. Removal waits for this."""
+    cancelled = Operation.objects.filter(
+        id__in=[each.id for each in operations], lease=lease, state=Operation.State.CANCELLED
+    )
+    if cancelled.exists():
+        with scope_change(SYSTEM, operations[0].scope_id, None) as change:
+            cancelled.exclude(unsure_since=None).update(unsure_since=change.now)
+            cancelled.update(lease="")
+
+
 def still_leased(operations: Sequence[Operation]) -> list[Operation]:
     """Under the scope lock: those for which this attempt is still the current one."""
     rows = Operation.objects.filter(id__in=[each.id for each in operations]).exclude(lease="")
-    current = dict(rows.values_list("id", "lease"))
+    current = dict(rows.exclude(state=Operation.State.CANCELLED).values_list("id", "lease"))
     return [each for each in operations if current.get(each.id) == each.lease]
 
 
@@ -175,8 +188,10 @@ def finish(
     state: Operation.State = Operation.State.CONFIRMED,
 ) -> None:
     ids = [each.id for each in operations]
+    # A cancelled attempt may still be running or land late, so what says so is kept.
+    over = {} if state == Operation.State.CANCELLED else {"lease": "", "unsure_since": None}
     Operation.objects.filter(id__in=ids).update(
-        state=state, lease="", note="", unsure_since=None, finished_at=change.now
+        state=state, note="", finished_at=change.now, **over
     )
     if record_ids := [each.record_id for each in operations if each.record_id]:
         # Their own messages came while they had to wait their turn.

@@ -63,7 +63,11 @@ def log_refusals(change: Change, operation: Operation, stop: Stop) -> None:
 
 
 def record_retrievals(
-    operation: Operation, verdicts: Sequence[Verdict], results: Mapping[str, Frozen | Stop]
+    operation: Operation,
+    verdicts: Sequence[Verdict],
+    results: Mapping[str, Frozen | Stop],
+    *,
+    complete: bool,
 ) -> Stop | None:
     """Keeps a receipt for each record that matched, and holds each that did not."""
     with leased_change(operation) as change:
@@ -80,7 +84,7 @@ def record_retrievals(
             judged.append(verdict)
         Receipt.objects.bulk_create(receipts)
         stop = gate_stop(judged)
-        if stop is None and operation.kind == Operation.Kind.RETRIEVE:
+        if stop is None and complete and operation.kind == Operation.Kind.RETRIEVE:
             delivery = delivery_of(operation)
             sends = delivery.sends.order_by("id")
             add_operations(

@@ -78,7 +78,8 @@ def _members(change: Change, record_ids: Collection[str], source_id: str, kind: 
     ids = list(members.values_list("id", flat=True)[: MAX_RUN_RECORDS + 1])
     if len(ids) > MAX_RUN_RECORDS:
         raise Refusal(f"A run holds at most {MAX_RUN_RECORDS:,} records. Choose fewer.")
-    if record_ids and len(ids) != len(set(record_ids)):
+    erased = members.exclude(record__erased_at=None)
+    if record_ids and (len(ids) != len(set(record_ids)) or erased.exists()):
         raise Refusal("One of the chosen records is not an approved record of this scope.")
     if not ids:
         raise Refusal("There is no approved record to send.")
@@ -134,6 +135,8 @@ def check_answers(
         sends = list(delivery.sends.filter(id__in=verdicts, abandoned_at=None))
         if len(tested) != len(set(revision_ids)) or len(sends) != len(verdicts):
             raise Stale("That answer or record is not part of this run.")
+        if any(send.erased_at for send in sends):
+            raise Stale("This run's answers have been erased.")
         if not all(send.is_answered for send in sends):
             raise Refusal("Only a complete answer can be checked.")
         before = AnswerCheck.objects.filter(send__in=sends).values_list(

@@ -30,7 +30,10 @@ def send_of(operation: Operation) -> Send:
 
 
 def begin_session(operation: Operation) -> None:
+    send = send_of(operation)
     with leased_change(operation) as change:
+        send.workspace_id, send.agent_id = operation.scope.workspace_id, send.consumer.agent_id
+        send.save(update_fields=["workspace", "agent_id"])
         begin_request(change, [operation])
 
 
@@ -144,7 +147,7 @@ def record_turn(operation: Operation, turn: Turn) -> None:
 
 
 def discard_session(change: Change, send: Send) -> None:
-    if send.session_id:
+    if send.workspace_id:
         add_operation(change, Operation.Kind.DISCARD_SESSION, send=send)
 
 
@@ -152,6 +155,13 @@ def confirm_discarded(operation: Operation) -> None:
     send = send_of(operation)
     with leased_change(operation) as change:
         change.log("session.deleted", send.id, related=[send.delivery_id], session=send.session_id)
+        finish(change, [operation])
+
+
+def confirm_interrupted(operation: Operation) -> None:
+    send = send_of(operation)
+    with leased_change(operation) as change:
+        change.log("session.interrupted", send.id, related=[send.delivery_id])
         finish(change, [operation])
 
 

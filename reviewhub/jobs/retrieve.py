@@ -9,15 +9,21 @@ from reviewhub.actions.operations import Later, Stop
 from reviewhub.actions.retrievals import gate_stop, gate_verdicts, record_retrievals
 from reviewhub.actions.writes import Frozen
 from reviewhub.jobs.connections import each
+from reviewhub.jobs.outcomes import after_error
 from reviewhub.jobs.readback import read_back
-from reviewhub.models import Operation, Revision
+from reviewhub.models import Operation, Receipt, Revision
 from reviewhub.provider.errors import ProviderError
 from reviewhub.queries.gate import Verdict
+from reviewhub.queries.installation import files, snapshot_folder
 from reviewhub.queries.sources import consumers_of
 from reviewhub.queries.standing import Standing
+from reviewhub.storage.files import StorageError
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
+
+# A and B share one retrieve. A send that comes later than this retrieves again.
+RETRIEVAL_LIFETIME = timedelta(seconds=30)
 
 
 def _will_be_stored(verdict: Verdict) -> bool:
@@ -47,10 +53,29 @@ def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
         assert store is not None  # noqa: S101 - a confirmed revision has been placed
         return read_back(provider, revision, store.provider_id, revision.record.memory_id)
 
-    revisions = [verdict.revision for verdict in verdicts]
-    results = {}
+    # After a failure only the rest is retrieved. A send retrieves again what has aged since.
+    earlier = Receipt.objects.filter(delivery=operation.delivery_id)
+    if operation.send_id:
+        earlier = earlier.filter(retrieved_at__gt=timezone.now() - RETRIEVAL_LIFETIME)
+    retrieved = set(earlier.values_list("revision", flat=True) if operation.failures else ())
+    revisions = [
+        verdict.revision
+        for verdict in verdicts
+        if verdict.revision.id not in retrieved or not _is_frozen(verdict.revision)
+    ]
+    results, errors = {}, []
     for revision, result in zip(revisions, each(fetch, revisions), strict=True):
         if isinstance(result, ProviderError):
-            raise result
-        results[revision.id] = result
-    return record_retrievals(operation, verdicts, results)
+            errors.append(result)
+        else:
+            results[revision.id] = result
+    stop = record_retrievals(operation, verdicts, results, complete=not errors)
+    return stop or (after_error(errors[0]) if errors else None)
+
+
+def _is_frozen(revision: Revision) -> bool:
+    try:
+        files().read(snapshot_folder(revision.scope_id), revision.sha256)
+    except StorageError:
+        return False
+    return True

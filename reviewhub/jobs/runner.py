@@ -8,9 +8,19 @@ from typing import assert_never
 from django.conf import settings
 from django.db import Error, connection
 
-from reviewhub.actions.operations import Later, LeaseLost, Stop, claim, extend_lease, settle_alone
-from reviewhub.actions.sends import confirm_discarded, send_of, settle_delivery
+from reviewhub.actions.operations import (
+    Later,
+    LeaseLost,
+    Stop,
+    claim,
+    end_attempt,
+    extend_lease,
+    settle_alone,
+)
+from reviewhub.actions.sends import settle_delivery
+from reviewhub.actions.withdrawals import fan_out
 from reviewhub.jobs.connections import provider_for
+from reviewhub.jobs.deletion import delete_withdrawn
 from reviewhub.jobs.drift import check_drift
 from reviewhub.jobs.move import move
 from reviewhub.jobs.outcomes import after_crash, after_error
@@ -18,7 +28,7 @@ from reviewhub.jobs.provision import provision
 from reviewhub.jobs.reconcile import reconcile
 from reviewhub.jobs.retrieve import retrieve
 from reviewhub.jobs.send import send_message
-from reviewhub.jobs.sessions import delete_session
+from reviewhub.jobs.sessions import discard, interrupt
 from reviewhub.jobs.write import write_batch
 from reviewhub.models import Operation
 from reviewhub.provider.errors import ProviderError
@@ -30,6 +40,13 @@ def run_operation(operation_id: str) -> None:
     if not operations:
         return
     lease = operations[0].lease
+    try:
+        _attempt(operations, lease)
+    finally:
+        end_attempt(operations, lease)
+
+
+def _attempt(operations: list[Operation], lease: str) -> None:
     try:
         with _keeping_lease(operations, lease):
             outcome = _perform(operations)
@@ -68,9 +85,15 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
         case Operation.Kind.SEND:
             return send_message(provider, operation)
         case Operation.Kind.DISCARD_SESSION:
-            if wait := delete_session(provider, send_of(operation).session_id):
-                return wait
-            confirm_discarded(operation)
+            return discard(operation)
+        case Operation.Kind.INTERRUPT:
+            return interrupt(operation)
+        case Operation.Kind.WITHDRAW:
+            while fan_out(operation):
+                pass
+            return None
+        case Operation.Kind.DELETE_MEMORY:
+            delete_withdrawn(operations)
             return None
         case Operation.Kind.RECONCILE:
             return reconcile(operation)

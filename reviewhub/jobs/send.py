@@ -10,7 +10,7 @@ from reviewhub.actions import sends
 from reviewhub.actions.operations import Later, Stop
 from reviewhub.formats.message import MessageTooLarge, Supplied, build_message
 from reviewhub.jobs.outcomes import after_error, before_repeating
-from reviewhub.jobs.retrieve import retrieve
+from reviewhub.jobs.retrieve import RETRIEVAL_LIFETIME, retrieve
 from reviewhub.models import Hold, Operation, Receipt, Send
 from reviewhub.provider.errors import NotFound, ProviderError, Unknown
 from reviewhub.provider.findings import without_secrets
@@ -23,8 +23,6 @@ from reviewhub.storage.files import StorageError
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
 
-# A and B share one retrieve. A send that comes later than this retrieves again.
-RETRIEVAL_LIFETIME = timedelta(seconds=30)
 POLL_SHORTEST, POLL_LONGEST = timedelta(seconds=0.3), timedelta(seconds=5)
 
 

@@ -18,6 +18,10 @@ class Operation(models.Model):
         RECONCILE = "reconcile", "Compare a source's revisions"
         CHECK_DRIFT = "check_drift", "Check the stores for outside changes"
         MOVE = "move", "Move the records to another workspace"
+        WITHDRAW = "withdraw", "Withdraw the records of a source or scope"
+        DELETE_MEMORY = "delete_memory", "Delete a withdrawn record's memory"
+        INTERRUPT = "interrupt", "Interrupt a session"
+        ERASE = "erase", "Erase"
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -38,7 +42,7 @@ class Operation(models.Model):
 
     # While a worker holds the lease this is when the lease ends, so a dead worker's job falls due.
     due_at = models.DateTimeField()
-    # Names the current attempt; a result commits only while it is unchanged.
+    # Names the current attempt; a result commits only while it is unchanged and not cancelled.
     lease = IdField(blank=True)
     swept_at = models.DateTimeField(null=True)
     # Set before a request leaves and cleared once its outcome is known.

@@ -14,6 +14,7 @@ NOT_SENT = "not_sent"
 
 
 class RunStatus(models.TextChoices):
+    ERASED = "erased", "Message erased"
     CANCELLED = "cancelled", "Cancelled"
     HELD = "held", "On hold"
     RUNNING = "running", "Running"
@@ -32,7 +33,10 @@ def runs() -> QuerySet[Delivery]:
     """Deliveries with the rows that `run_of` reads."""
     sends = Send.objects.filter(abandoned_at=None).select_related("consumer").defer("message")
     return Delivery.objects.select_related("requested_by").prefetch_related(
-        models.Prefetch("sends", sends.order_by("consumer__slot")), "sends__checks", "operations"
+        # Operations first: a run that they show as finished then has its answers too.
+        "operations",
+        models.Prefetch("sends", sends.order_by("consumer__slot")),
+        "sends__checks",
     )
 
 
@@ -48,7 +52,9 @@ class Run:
 def run_of(delivery: Delivery) -> Run:
     sends = list(delivery.sends.all())
     states = {operation.state for operation in delivery.operations.all()}
-    if delivery.cancelled_at:
+    if any(send.erased_at for send in sends):
+        status = RunStatus.ERASED
+    elif delivery.cancelled_at:
         status = RunStatus.CANCELLED
     elif Operation.State.HELD in states:
         status = RunStatus.HELD
