@@ -81,6 +81,8 @@ class Approval(models.Model):
     approver = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
     permission = models.ForeignKey(Permission, models.PROTECT, related_name="+", db_index=False)
     envelope = BytesField()
+    # The approver's passkey signature on the envelope's statement; empty without one.
+    assertion = BytesField(default=b"")
     approved_at = models.DateTimeField()
 
     class Meta:
