@@ -1,13 +1,15 @@
 """Who belongs to a scope."""
 
 from datetime import datetime
+from typing import Any
 
 from reviewhub.actions.accounts import cancel_links, issue_link
-from reviewhub.actions.change import scope_change
-from reviewhub.models import Link, Membership, Role
-from reviewhub.queries.access import Right, live_memberships
+from reviewhub.actions.change import Change, scope_change
+from reviewhub.models import Link, Membership, Person, Role
+from reviewhub.queries.access import Right, live_memberships, require_admin
 from reviewhub.queries.actors import User
-from reviewhub.queries.refusals import NotVisible, Refusal
+from reviewhub.queries.lifecycle import ownerless_scopes, possible_owners
+from reviewhub.queries.refusals import NotVisible, Refusal, Stale
 
 
 def invite(
@@ -53,4 +55,48 @@ def set_roles(user: User, *, scope_id: str, person_id: str, roles: list[str]) ->
             )
         if not live_memberships().filter(scope_id=scope_id, role=Role.OWNER).exists():
             raise Refusal("A scope needs an owner. Make someone else an owner first.")
-        change.log("member.changed", person_id, roles=sorted(roles))
+        _log_roles(change, person_id)
+
+
+def _log_roles(change: Change, person_id: str) -> None:
+    held = list(change.scope.memberships.filter(person_id=person_id))
+    ends: dict[str, Any] = {"ends_at": each.ends_at.isoformat() for each in held if each.ends_at}
+    change.log("member.changed", person_id, roles=sorted(each.role for each in held), **ends)
+
+
+def _make_owner(change: Change, person_id: str) -> None:
+    Membership.objects.get_or_create(scope=change.scope, person_id=person_id, role=Role.OWNER)
+    _log_roles(change, person_id)
+
+
+def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
+    """The giver keeps their other roles. What they signed as owner stands until it is revoked."""
+    with scope_change(user, scope_id, Right.OWN) as change:
+        member = live_memberships().filter(scope_id=scope_id, person_id=person_id)
+        if person_id == user.id or not member.exists():
+            raise Refusal("Choose another member of this scope. Invite them first if need be.")
+        change.log("scope.transferred", scope_id, related=[user.id, person_id])
+        _make_owner(change, person_id)
+        cancel_links(change, scope_id=scope_id, email=user.person.email)
+        cancel_links(change, scope_id=scope_id, invited_by_id=user.id)
+        change.scope.memberships.filter(person_id=user.id, role=Role.OWNER).delete()
+        _log_roles(change, user.id)
+
+
+def appoint_owner(user: User, *, scope_id: str, email: str) -> Person:
+    """For a scope whose every owner is deactivated. Its pages say from then on that this happened."""
+    require_admin(user)
+    with scope_change(user, scope_id, None) as change:
+        if not ownerless_scopes().filter(id=scope_id).exists():
+            raise Stale("This scope has an owner, who alone can give it another.")
+        person = possible_owners(scope_id).filter(email=email.lower()).first()
+        if person is None:
+            raise Refusal(
+                "Name an active member of the scope or, if none is left, any active account.",
+                field="email",
+            )
+        change.log("scope.owner_appointed", scope_id, related=[person.id])
+        _make_owner(change, person.id)
+        change.scope.owner_appointed_at = change.now
+        change.scope.save(update_fields=["owner_appointed_at"])
+    return person

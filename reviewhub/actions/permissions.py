@@ -1,17 +1,68 @@
 """The owner's signed consent."""
 
 import secrets
+from collections.abc import Collection, Sequence
 
-from reviewhub.actions.change import scope_change
+from reviewhub.actions.change import CHUNK, Change, scope_change
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import sign_envelope
 from reviewhub.formats.statements import PermissionStatement
-from reviewhub.models import Permission
+from reviewhub.models import Approval, Permission
+from reviewhub.models.scopes import Extension
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
 from reviewhub.queries.installation import keys
-from reviewhub.queries.refusals import NotVisible
+from reviewhub.queries.refusals import NotVisible, Stale
 from reviewhub.queries.sources import consumers_of
+
+
+def _consumer_ids(scope_id: str) -> list[str]:
+    return [consumer.id for consumer in consumers_of(scope_id)]
+
+
+def _sign(
+    change: Change,
+    user: User,
+    permission_id: str,
+    consumers: Sequence[str],
+    *,
+    source_id: str | None = None,
+    extends: Sequence[str] = (),
+) -> bytes:
+    statement = PermissionStatement(
+        permission_id=permission_id,
+        scope_id=change.scope.id,
+        owner_id=user.id,
+        signed_in_with=user.signed_in_with,
+        source_id=source_id,
+        workspace_id=change.scope.workspace_id,
+        consumers=tuple(consumers),
+        extends=tuple(extends),
+        granted_at=change.now,
+        nonce=secrets.token_hex(16),
+    )
+    envelope = sign_envelope(statement.encode(), keys().signing_key)
+    change.log(
+        "permission.extended" if extends else "permission.granted",
+        permission_id,
+        related=[source_id or change.scope.id, *consumers],
+        envelope_sha256=sha256_hex(envelope),
+    )
+    return envelope
+
+
+def _permission(
+    change: Change, user: User, source_id: str | None, consumers: list[str]
+) -> Permission:
+    permission = Permission(
+        scope=change.scope,
+        source_id=source_id,
+        consumers=consumers,
+        granted_by=user.person,
+        granted_at=change.now,
+    )
+    permission.envelope = _sign(change, user, permission.id, consumers, source_id=source_id)
+    return permission
 
 
 def grant_permission(user: User, *, scope_id: str, source_id: str | None) -> Permission:
@@ -20,37 +71,12 @@ def grant_permission(user: User, *, scope_id: str, source_id: str | None) -> Per
         scope = change.scope
         if source_id and not scope.sources.filter(id=source_id).exists():
             raise NotVisible
-        consumers = [consumer.id for consumer in consumers_of(scope_id)]
+        consumers = _consumer_ids(scope_id)
         for same in scope.permissions.filter(source=source_id, revoked_at=None):
             if same.consumers == consumers:
                 return same
-        permission = Permission(
-            scope=scope,
-            source_id=source_id,
-            consumers=consumers,
-            granted_by=user.person,
-            granted_at=change.now,
-        )
-        statement = PermissionStatement(
-            permission_id=permission.id,
-            scope_id=scope_id,
-            owner_id=user.id,
-            signed_in_with=user.signed_in_with,
-            source_id=source_id,
-            workspace_id=scope.workspace_id,
-            consumers=tuple(consumers),
-            extends=(),
-            granted_at=change.now,
-            nonce=secrets.token_hex(16),
-        )
-        permission.envelope = sign_envelope(statement.encode(), keys().signing_key)
+        permission = _permission(change, user, source_id, consumers)
         permission.save(force_insert=True)
-        change.log(
-            "permission.granted",
-            permission.id,
-            related=[source_id or scope_id, *consumers],
-            envelope_sha256=sha256_hex(permission.envelope),
-        )
     return permission
 
 
@@ -59,3 +85,37 @@ def revoke_permission(user: User, *, scope_id: str, permission_id: str) -> None:
         live = change.scope.permissions.filter(id=permission_id, revoked_at=None)
         if live.update(revoked_at=change.now):
             change.log("permission.revoked", permission_id)
+
+
+def extend_approvals(user: User, *, scope_id: str, consumer_ids: Collection[str]) -> None:
+    """`consumer_ids` are those that the page showed."""
+    with scope_change(user, scope_id, Right.OWN) as change:
+        if set(consumer_ids) != set(_consumer_ids(scope_id)):
+            raise Stale("An agent was replaced after you opened this page. Nothing was signed.")
+        if change.scope.awaits_extension:
+            extend_to_present_consumers(change, user)
+
+
+def extend_to_present_consumers(change: Change, user: User) -> None:
+    """Signs over what is permitted and approved today. No other source becomes permitted."""
+    scope, consumers = change.scope, _consumer_ids(change.scope.id)
+    live = scope.permissions.filter(revoked_at=None)
+    old = list(live.order_by("id").values_list("id", "source"))
+    sources = dict.fromkeys(source_id for _, source_id in old)
+    reissued = {each: _permission(change, user, each, consumers) for each in sources}
+    for permission_id, source_id in old:
+        change.log("permission.revoked", permission_id, related=[reissued[source_id].id])
+    live.update(revoked_at=change.now)
+    Permission.objects.bulk_create(reissued.values(), batch_size=CHUNK)
+
+    approvals = sorted(Approval.objects.filter(revision__scope=scope).values_list("id", flat=True))
+    extensions = []
+    for first in range(0, len(approvals), CHUNK):
+        listed = approvals[first : first + CHUNK]
+        extension = Extension(scope=scope, first_approval_id=listed[0], last_approval_id=listed[-1])
+        extension.envelope = _sign(change, user, extension.id, consumers, extends=listed)
+        extensions.append(extension)
+    scope.extensions.filter(replaced_at=None).update(replaced_at=change.now)
+    Extension.objects.bulk_create(extensions, batch_size=CHUNK)
+    scope.awaits_extension = False
+    scope.save(update_fields=["awaits_extension"])

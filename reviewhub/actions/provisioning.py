@@ -105,6 +105,36 @@ def accept_agent_version(user: User, *, scope_id: str, agent: Json) -> None:
         bind_agent(change, consumer, agent)
 
 
+def replace_consumer(change: Change, old: Consumer) -> Consumer:
+    """Under a new ID, which no approval or permission names yet."""
+    old.removed_at = change.now
+    old.save(update_fields=["removed_at"])
+    new = Consumer.objects.create(scope=change.scope, slot=old.slot)
+    change.log("agent.replaced", old.id, related=[new.id], slot=old.slot)
+    return new
+
+
+def replace_agent(user: User, *, scope_id: str, consumer_id: str, agent: Json | None) -> None:
+    """With an agent of the workspace, or with none, by a new sealed one."""
+    require_admin(user)
+    with scope_change(user, scope_id, None) as change:
+        scope = change.scope
+        old = scope.consumers.filter(id=consumer_id, removed_at=None).first()
+        if old is None:
+            raise Stale("That agent has already been replaced.")
+        if not old.agent_id:
+            raise Refusal("That agent is still being set up.")
+        if agent and agent["id"] == old.agent_id:
+            raise Refusal("That is the agent in use.")
+        new = replace_consumer(change, old)
+        if agent:
+            bind_agent(change, new, agent)
+        else:
+            request_provisioning(change)
+        scope.awaits_extension = True
+        scope.save(update_fields=["awaits_extension"])
+
+
 def renew_environment(user: User, *, scope_id: str) -> None:
     """Leaves the present environment for a new sealed one."""
     require_admin(user)

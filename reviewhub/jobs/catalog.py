@@ -47,6 +47,16 @@ def catalog_of(workspace: Workspace) -> Catalog:
         )
 
 
+def agents_on_offer(scope: Scope) -> list[Json]:
+    """On Local every scope's agents are alike, so only a new one is offered."""
+    if scope.workspace.is_local:
+        return []
+    in_use = {consumer.agent_id for consumer in consumers_of(scope.id)}
+    with refusing():
+        listed = provider_for(scope.workspace).agents.list()
+        return [agent for agent in listed if agent["id"] not in in_use]
+
+
 def require_empty(workspace: Workspace, store_id: str) -> None:
     with refusing():
         occupied = next(provider_for(workspace).memories.list(store_id), None)

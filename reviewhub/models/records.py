@@ -19,6 +19,15 @@ class Record(models.Model):
     withdrawn_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
 
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["withdrawn_at"],
+                condition=Q(withdrawn_at__isnull=False, erased_at=None),
+                name="records_awaiting_erasure",
+            )
+        ]
+
 
 class Revision(models.Model):
     """One signed byte string. The columns beside `content` repeat it for queries only."""
@@ -96,7 +105,7 @@ class Receipt(models.Model):
 
     id = IdField(primary_key=True, default=NewId("rcp"))
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="receipts")
-    approval = models.ForeignKey(Approval, models.PROTECT, related_name="+", db_index=False)
+    approval = models.ForeignKey(Approval, models.PROTECT, related_name="+")
     delivery = models.ForeignKey("Delivery", models.PROTECT, null=True, related_name="receipts")
     store = models.ForeignKey(Store, models.PROTECT, related_name="+", db_index=False)
     memory_id = models.CharField(max_length=200)

@@ -1,19 +1,24 @@
-"""The evidence chain of a revision, from permission to checked answers."""
+"""The evidence chain of each revision of a record, from permission to checked answers."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal
+from itertools import pairwise
+from typing import Any, Literal
 
 from django.db import models
-from django.db.models import Count, Q
+from django.db.models import Count, F, OuterRef, Prefetch, Q, Subquery, Window
+from django.db.models.functions import RowNumber
+from django.utils import timezone
 
 from reviewhub.formats.record import record_path
-from reviewhub.models import Approval, Delivery, Hold, Operation, Receipt, Revision, Send
+from reviewhub.models import Approval, DeliveryItem, Hold, Operation, Receipt, Revision, Send
 from reviewhub.queries.deliveries import Run, run_of, runs
 from reviewhub.queries.installation import keys
 from reviewhub.queries.signatures import signatures_of
-from reviewhub.queries.standing import holds_on
+from reviewhub.queries.standing import with_standing
 
 LinkState = Literal["done", "waiting", "missing", "failed"]
+RUNS_PER_REVISION = 10
 
 
 class ChainState(models.TextChoices):
@@ -32,10 +37,13 @@ class ChainLink:
 
 @dataclass(frozen=True)
 class Chain:
+    # With its `standing`, and its `read_backs`, oldest first.
+    revision: Any
     state: ChainState
     links: list[ChainLink]
-    # The run whose sessions and answers the chain cites.
+    # The run whose sessions and answers the chain cites, and the latest of the others.
     run: Run | None
+    other_runs: list[Run]
     holds: list[Hold]
 
     @property
@@ -46,21 +54,109 @@ class Chain:
     def busy(self) -> bool:
         return any(link.state == "waiting" for link in self.links)
 
+    @property
+    def is_local(self) -> bool:
+        """Whether any link was made on Local, wherever the scope is today."""
+        places = [receipt.store.workspace for receipt in self.revision.read_backs[-1:]]
+        places += [send.workspace for send in self.run.sends] if self.run else []
+        return any(each and each.is_local for each in places or [self.revision.scope.workspace])
 
-def chain_of(revision: Revision) -> Chain:
-    approvals = list(revision.approvals.select_related("approver", "permission__granted_by"))
-    holds = list(holds_on(revision.id, revision.record_id))
-    run = _deciding_run(revision)
-    sends = run.sends if run else []
+
+def chains_of(record_id: str) -> list[Chain]:
+    """Newest first, in a number of queries that does not depend on how many there are."""
+    revisions = _revisions(record_id)
+    holds = list(Hold.objects.filter(target_id=record_id, cleared_at=None).order_by("id"))
+    writes = Operation.objects.filter(
+        record_id=record_id, kind=Operation.Kind.WRITE, state=Operation.State.PENDING
+    )
+    writing = {write.revision_id: write for write in writes}
+    latest = _latest_runs(record_id)
+    wanted = {each for ids in latest.values() for each in ids}
+    wanted |= {revision.deciding_run for revision in revisions if revision.deciding_run}
+    found = runs().filter(id__in=wanted).prefetch_related("sends__workspace")
+    known = {delivery.id: run_of(delivery) for delivery in found}
+    return [
+        _chain(
+            revision,
+            [each for each in holds if _stops(each, revision)],
+            writing.get(revision.id),
+            known.get(revision.deciding_run),
+            [known[each] for each in latest[revision.id] if each != revision.deciding_run],
+        )
+        for revision in revisions
+    ]
+
+
+def full_exercise(chains: list[Chain]) -> bool:
+    """Whether a verified revision's memory was updated, and the new revision verified too."""
+
+    def memories(chain: Chain) -> set[tuple[str, str]]:
+        return {(each.store_id, each.memory_id) for each in chain.revision.read_backs}
+
+    stored = [chain for chain in chains if chain.revision.read_backs]
+    return any(
+        new.state == old.state == ChainState.VERIFIED and memories(new) & memories(old)
+        for new, old in pairwise(stored)
+    )
+
+
+def _revisions(record_id: str) -> list[Any]:
+    live = Q(delivery__sends__abandoned_at=None)
+    checks = Q(delivery__sends__checks__revision=F("revision"))
+    # The run that got furthest with the revision; of equals, the latest.
+    furthest = (
+        DeliveryItem.objects.filter(revision=OuterRef("id"), left_out=False)
+        .annotate(
+            checked=Count("delivery__sends", live & checks, distinct=True),
+            sent=Count(
+                "delivery__sends", live & Q(delivery__sends__sent_at__isnull=False), distinct=True
+            ),
+        )
+        .order_by("-checked", "-sent", "-delivery_id")
+    )
+    approvals = Approval.objects.select_related("approver", "permission__granted_by")
+    read_backs = Receipt.objects.filter(delivery=None).select_related("store__workspace")
+    return list(
+        with_standing(Revision.objects.filter(record_id=record_id), timezone.now())
+        .annotate(deciding_run=Subquery(furthest.values("delivery")[:1]))
+        .select_related("proposal", "source_revision__source", "scope__workspace")
+        .prefetch_related(
+            Prefetch("approvals", approvals.order_by("id")),
+            Prefetch("receipts", read_backs.order_by("id"), to_attr="read_backs"),
+        )
+        .order_by("-id")
+    )
+
+
+def _latest_runs(record_id: str) -> dict[str, list[str]]:
+    items = DeliveryItem.objects.filter(revision__record=record_id, left_out=False).annotate(
+        place=Window(RowNumber(), partition_by="revision", order_by="-delivery_id")
+    )
+    latest = defaultdict(list)
+    rows = items.filter(place__lte=RUNS_PER_REVISION).values_list("delivery", "revision")
+    for delivery_id, revision_id in sorted(rows, reverse=True):
+        latest[revision_id].append(delivery_id)
+    return latest
+
+
+def _stops(hold: Hold, revision: Revision) -> bool:
+    """A held write also stops the revisions that wait behind it, but not those before it."""
+    behind = hold.operation_id is not None and revision.confirmed_at is None
+    return behind or hold.revision_id == revision.id
+
+
+def _chain(
+    revision: Any, holds: list[Hold], write: Operation | None, run: Run | None, others: list[Run]
+) -> Chain:
     verdicts = [
         check.supported
-        for send in sends
+        for send in (run.sends if run else [])
         for check in send.checks.all()
         if check.revision_id == revision.id
     ]
     supply = [
-        *_review_links(revision, approvals),
-        *_storage_links(revision, holds),
+        *_review_links(revision, list(revision.approvals.all())),
+        *_storage_links(revision, holds, write),
         _sessions_link(run),
     ]
     answers = _answers_link(run, verdicts)
@@ -70,23 +166,7 @@ def chain_of(revision: Revision) -> Chain:
         state = ChainState.VERIFIED
     else:
         state = ChainState.INCOMPLETE if verdicts else ChainState.SUPPLIED_ONLY
-    return Chain(state, [*supply, answers], run, holds)
-
-
-def _deciding_run(revision: Revision) -> Run | None:
-    """The run that got furthest with this revision; of equals, the latest."""
-    live = Q(sends__abandoned_at=None)
-    best = (
-        Delivery.objects.filter(items__revision=revision, items__left_out=False)
-        .annotate(
-            checked=Count("sends", live & Q(sends__checks__revision=revision), distinct=True),
-            sent=Count("sends", live & Q(sends__sent_at__isnull=False), distinct=True),
-        )
-        .order_by("-checked", "-sent", "-id")
-        .values_list("id", flat=True)
-        .first()
-    )
-    return run_of(runs().get(id=best)) if best else None
+    return Chain(revision, state, [*supply, answers], run, others, holds)
 
 
 def _review_links(revision: Revision, approvals: list[Approval]) -> list[ChainLink]:
@@ -99,13 +179,13 @@ def _review_links(revision: Revision, approvals: list[Approval]) -> list[ChainLi
             "Permission",
             "done",
             f"Signed by {permission.granted_by.name}"
-            + (", and since revoked." if permission.revoked_at else "."),
+            + (", and since revoked or reissued." if permission.revoked_at else "."),
             (("Permission", permission.id),),
         ),
         ChainLink(
             "Source revision",
             "done",
-            f"Revision {source.number} of {source.source.title}.",
+            f"{source.label} of {source.source.title}.",
             (("SHA-256", source.sha256),),
         ),
         ChainLink(
@@ -117,14 +197,12 @@ def _review_links(revision: Revision, approvals: list[Approval]) -> list[ChainLi
     ]
 
 
-def _storage_links(revision: Revision, holds: list[Hold]) -> list[ChainLink]:
+def _storage_links(revision: Any, holds: list[Hold], write: Operation | None) -> list[ChainLink]:
     names = ("Write and read-back", "Snapshot")
     if holds:
         blocked = ChainLink(names[0], "failed", holds[0].sentence)
         return [blocked, ChainLink(names[1], "missing", "Waits for the hold to be cleared.")]
-    receipts = Receipt.objects.filter(revision=revision, delivery=None)
-    receipt = receipts.select_related("store__workspace").order_by("-id").first()
-    write = revision.operations.filter(state=Operation.State.PENDING).first()
+    receipt = revision.read_backs[-1] if revision.read_backs else None
     if write or receipt is None:
         state: LinkState = "waiting" if write else "missing"
         sentence = (write.note or "A worker is storing it.") if write else "Not stored."
@@ -152,7 +230,8 @@ def _storage_links(revision: Revision, holds: list[Hold]) -> list[ChainLink]:
 
 def _session_facts(send: Send) -> list[tuple[str, str]]:
     slot = send.consumer.slot.upper()
-    return [(f"Session {slot}", send.session_id), (f"Message {slot}", send.message_sha256)]
+    message = "message erased" if send.erased_at else send.message_sha256
+    return [(f"Session {slot}", send.session_id), (f"Message {slot}", message)]
 
 
 def _sessions_link(run: Run | None) -> ChainLink:

@@ -22,6 +22,7 @@ from reviewhub.formats.statements import ApprovalStatement, PermissionStatement
 from reviewhub.models import Revision, Scope
 from reviewhub.provider.shapes import Memory
 from reviewhub.queries.access import Right, access_of_person
+from reviewhub.queries.extensions import extended_consumers
 from reviewhub.queries.installation import keys
 from reviewhub.queries.signatures import signatures_of, signed_permissions
 from reviewhub.queries.sources import consumers_of, live_permissions
@@ -47,7 +48,7 @@ def check_database(
     now: datetime,
 ) -> list[Verdict]:
     rows: list[Any] = list(
-        with_standing(revisions.filter(scope=scope), now)
+        with_standing(revisions, now)
         .select_related("proposal", "record__store", "source_revision")
         .prefetch_related("approvals")
         .order_by("id")
@@ -57,17 +58,27 @@ def check_database(
     present = {consumer.id for consumer in consumers_of(scope.id)}
     source_ids = {row.source_revision.source_id for row in rows}
     permissions = signed_permissions(live_permissions(scope.id, source_ids), ring)
+    signed = {row.id: signatures_of(row, row.approvals.all(), scope, ring) for row in rows}
+    for_others = [
+        approval.approval_id
+        for signatures in signed.values()
+        for approval in signatures.statements
+        if not set(approval.consumers).issuperset(consumer_ids)
+    ]
+    extended = extended_consumers(scope, for_others, ring)
 
     def judge(revision: Any) -> Verdict:
+        if revision.scope_id != scope.id:
+            return Verdict(revision, None, "scope", "It belongs to another scope")
         if not may_deliver:
             return Verdict(revision, None, "caller", "Whoever asked is no longer a reviewer")
         if revision.standing != Standing.CURRENT:
             return Verdict(revision, None, revision.standing, Standing(revision.standing).label)
-        signatures = signatures_of(revision, revision.approvals.all(), scope, ring)
+        signatures = signed[revision.id]
         if signatures.missing:
             return Verdict(revision, None, "signatures", "Its signatures do not meet the policy")
         if not present.issuperset(consumer_ids) or not all(
-            _allows(approval, permissions, consumer_id, scope.workspace_id)
+            _allows(approval, permissions, extended, consumer_id, scope.workspace_id)
             for approval in signatures.statements
             for consumer_id in consumer_ids
         ):
@@ -80,15 +91,15 @@ def check_database(
 def _allows(
     approval: ApprovalStatement,
     permissions: list[PermissionStatement],
+    extended: dict[str, tuple[str, ...]],
     consumer_id: str,
     workspace_id: str,
 ) -> bool:
     approved = consumer_id in approval.consumers and approval.workspace_id == workspace_id
-    return any(
+    return (approved or consumer_id in extended.get(approval.approval_id, ())) and any(
         permission.source_id in (None, approval.source_id)
         and permission.workspace_id == workspace_id
         and consumer_id in permission.consumers
-        and (approved or approval.approval_id in permission.extends)
         for permission in permissions
     )
 

@@ -14,6 +14,9 @@ class Standing(models.TextChoices):
     WITHDRAWN = "withdrawn", "Withdrawn"
     SUPERSEDED = "superseded", "Superseded"
     DISPUTED = "disputed", "Disputed"
+    DROPPED = "dropped", "Never took effect"
+    STAGED = "staged", "Staged: waiting for the source to be pushed"
+    UNACKNOWLEDGED = "unacknowledged", "Waiting for the owner's acknowledgement"
     UNACCEPTED = "unaccepted", "Waiting for a signature"
     REPLACED = "replaced", "Replaced by a newer revision"
     SOURCE_CHANGED = "source_changed", "Source changed"
@@ -27,6 +30,8 @@ class Standing(models.TextChoices):
 
 # A record in one of these has left the scope's set for good, so a run does not wait for it.
 RETIRED = (Standing.WITHDRAWN, Standing.SUPERSEDED)
+# A revision in one of these has a signature, but is not yet its record's head.
+WAITING = (Standing.STAGED, Standing.UNACKNOWLEDGED, Standing.UNACCEPTED)
 
 
 def expired_by(moment: datetime) -> Q:
@@ -49,12 +54,16 @@ def with_standing(revisions: QuerySet[Revision], now: datetime) -> QuerySet[Any]
     permissions = Permission.objects.filter(scope=OuterRef("scope"), revoked_at=None)
     reasons = {
         Standing.WITHDRAWN: Q(record__withdrawn_at__isnull=False)
+        | Q(record__erased_at__isnull=False)
         | Q(source_revision__source__withdrawn_at__isnull=False)
         | Q(scope__withdrawn_at__isnull=False),
+        Standing.DROPPED: Q(accepted_at=None, proposal__decided_at__isnull=False),
+        Standing.UNACCEPTED: Q(accepted_at=None, proposal__signed_at=None),
+        Standing.STAGED: Q(accepted_at=None, source_revision__number=None),
+        Standing.UNACKNOWLEDGED: Q(accepted_at=None),
+        Standing.REPLACED: ~Q(id=F("record__head")) | Q(record__head=None),
         Standing.SUPERSEDED: Q(record__superseded_by__isnull=False) | Q(status="superseded"),
         Standing.DISPUTED: Q(record__disputed_at__isnull=False) | ~Q(status="active"),
-        Standing.UNACCEPTED: Q(accepted_at=None),
-        Standing.REPLACED: ~Q(id=F("record__head")) | Q(record__head=None),
         Standing.SOURCE_CHANGED: ~Q(
             source_revision__number=F("source_revision__source__head_number")
         ),
@@ -63,7 +72,8 @@ def with_standing(revisions: QuerySet[Revision], now: datetime) -> QuerySet[Any]
         Standing.UNPERMITTED: ~Exists(permissions.filter(source=None))
         & ~Exists(permissions.filter(source=OuterRef("source_revision__source"))),
         Standing.HELD: Exists(holds_on(OuterRef("id"), OuterRef("record"))),
-        Standing.STORING: Q(confirmed_at=None),
+        Standing.STORING: Q(confirmed_at=None)
+        | Q(record__store__isnull=False) & ~Q(record__store__workspace=F("scope__workspace")),
         Standing.NOT_YET_VALID: Q(valid_from__gt=now),
     }
     cases = [When(applies, then=Value(reason.value)) for reason, applies in reasons.items()]

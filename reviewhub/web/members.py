@@ -4,18 +4,21 @@ from itertools import groupby
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import path
 
 from reviewhub.actions.accounts import cancel_invitation
-from reviewhub.actions.members import invite, set_roles
-from reviewhub.models import Role
-from reviewhub.queries.access import Right, live_memberships
+from reviewhub.actions.members import appoint_owner, invite, set_roles, transfer_ownership
+from reviewhub.models import Role, Scope
+from reviewhub.queries.access import Right, live_memberships, require_admin
 from reviewhub.queries.actors import User
+from reviewhub.queries.lifecycle import ownerless_scopes
 from reviewhub.queries.people import usable_links
+from reviewhub.queries.refusals import Refusal
 from reviewhub.web.forms import Day, Form, render_form
-from reviewhub.web.pages import page
+from reviewhub.web.pages import as_id, page, paged
 from reviewhub.web.scopes import open_scope
 
 ROLES = [
@@ -72,7 +75,44 @@ def cancel(request: HttpRequest, user: User, link_id: str) -> HttpResponse:
     return redirect("members", link.scope_id) if link.scope_id else redirect("people")
 
 
+@page("POST")
+def transfer(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
+    transfer_ownership(user, scope_id=scope_id, person_id=as_id(request.POST.get("person")))
+    messages.success(request, "Ownership transferred.")
+    return redirect("scopes")
+
+
+class AppointmentForm(Form):
+    email = forms.EmailField(max_length=254)
+
+
+@page("GET")
+def all_scopes(request: HttpRequest, user: User) -> HttpResponse:
+    """Names only: the way to a scope's agents for an admin who is not a member."""
+    require_admin(user)
+    ownerless = ownerless_scopes()
+    rows = ownerless if "ownerless" in request.GET else Scope.objects.filter(erased_at=None)
+    listed = rows.select_related("workspace").annotate(
+        ownerless=Exists(ownerless.filter(id=OuterRef("id")))
+    )
+    return render(request, "scopes/all.html", {"page": paged(request, listed)})
+
+
+@page("POST")
+def appoint(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
+    require_admin(user)
+    form = AppointmentForm.of(request)
+    if not form.is_valid():
+        raise Refusal("Give the email address of the new owner's account.")
+    person = appoint_owner(user, scope_id=scope_id, email=form.cleaned_data["email"])
+    messages.success(request, f"{person.name} now owns the scope.")
+    return redirect("all_scopes")
+
+
 urlpatterns = [
+    path("scopes/all/", all_scopes, name="all_scopes"),
+    path("scopes/<id:scope_id>/appoint/", appoint, name="appoint"),
+    path("scopes/<id:scope_id>/transfer/", transfer, name="transfer"),
     path("scopes/<id:scope_id>/members/", members, name="members"),
     path("scopes/<id:scope_id>/members/<id:person_id>/", member, name="member"),
     path("invitations/<id:link_id>/cancel/", cancel, name="cancel_invitation"),

@@ -30,7 +30,7 @@ class ScopeForm(PolicyForm):
     )
 
 
-def _choice(item: Json, findings: list[Finding]) -> tuple[str, str]:
+def choice_of(item: Json, findings: list[Finding]) -> tuple[str, str]:
     state = f"{len(findings)} to attest or remove" if findings else "sealed"
     return item["id"], f"{item['name']} ({state})"
 
@@ -42,8 +42,8 @@ def add_picks(form: Form, workspace: Workspace, catalog: Catalog) -> None:
         named = [(key, spelled(name)) for key, name in choices]
         return forms.ChoiceField(label=label, required=False, choices=[("", create), *named])
 
-    agents = [_choice(agent, inspect_agent(agent)) for agent in catalog.agents]
-    environments = [_choice(each, inspect_environment(each)) for each in catalog.environments]
+    agents = [choice_of(agent, inspect_agent(agent)) for agent in catalog.agents]
+    environments = [choice_of(each, inspect_environment(each)) for each in catalog.environments]
     form.fields |= {
         "store": pick("Store", "Create a new store", [(s.id, s.name) for s in catalog.stores]),
         "environment": pick("Environment", "Create a sealed environment", environments),

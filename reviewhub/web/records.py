@@ -1,28 +1,35 @@
 """A scope's records, and each record's evidence chain."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
 
-from reviewhub.models import Delivery, Operation, Proposal, Record
+from reviewhub.actions.renewals import NOT_RENEWABLE
+from reviewhub.models import Operation, Proposal, Record, Revision
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
-from reviewhub.queries.chain import chain_of
-from reviewhub.queries.deliveries import run_of, runs
+from reviewhub.queries.chain import chains_of, full_exercise
+from reviewhub.queries.lifecycle import expiry_of, open_disputes, open_proposals_of
 from reviewhub.queries.progress import progress_of
-from reviewhub.queries.standing import Standing, head_revisions_of, with_standing
+from reviewhub.queries.standing import RETIRED, WAITING, Standing, head_revisions_of, with_standing
+from reviewhub.text.diff import word_diff
 from reviewhub.web.pages import page, paged
 from reviewhub.web.runs import run_terms
 from reviewhub.web.scopes import open_scope
 
-RUNS_SHOWN = 10
+FILTERS = [each for each in Standing if each not in (Standing.REPLACED, Standing.DROPPED)]
 
 
 @page("GET")
 def records(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     scope, context = open_scope(user, scope_id, Right.READ, "records")
-    rows = with_standing(head_revisions_of(scope_id), timezone.now()).values(
+    chosen = next((each for each in FILTERS if each == request.GET.get("standing")), None)
+    revisions = scope.revisions.all() if chosen in WAITING else head_revisions_of(scope_id)
+    matching = with_standing(revisions, timezone.now())
+    rows = (matching.filter(standing=chosen) if chosen else matching).values(
         "id", "record_id", "kind", "standing", "proposal__claim", "source_revision__source__title"
     )
     listed = paged(request, rows, newest_first=True)
@@ -31,6 +38,8 @@ def records(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     )
     context |= {
         "page": listed,
+        "standings": FILTERS,
+        "chosen": chosen,
         "setting_up": unfinished.first(),
         "storing": any(row["standing"] == Standing.STORING for row in listed.rows),
         "progress": progress_of(scope),
@@ -41,26 +50,45 @@ def records(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     return render(request, "records/list.html", context)
 
 
+def _comparison(request: HttpRequest, revisions: list[Revision]) -> dict[str, Any] | None:
+    """Of the two revisions that the query names; by default, the latest two."""
+    if len(revisions) < 2:
+        return None
+    by_id = {each.id: each for each in revisions}
+    old = by_id.get(request.GET.get("old", ""), revisions[1])
+    new = by_id.get(request.GET.get("new", ""), revisions[0])
+    return {
+        "old": old,
+        "new": new,
+        "claim": word_diff(old.proposal.claim, new.proposal.claim),
+        "quote": word_diff(old.proposal.quote, new.proposal.quote),
+        "bytes": word_diff(old.content.decode(), new.content.decode()),
+    }
+
+
 @page("GET")
 def record(request: HttpRequest, user: User, record_id: str) -> HttpResponse:
-    found, can = find(
-        user, Record.objects.select_related("scope__workspace"), record_id, Right.READ
-    )
-    revisions = with_standing(found.revisions.all(), timezone.now()).select_related(
-        "proposal", "source_revision__source", "scope"
-    )
-    chains = [(revision, chain_of(revision)) for revision in revisions.order_by("-id")]
-    received = Delivery.objects.filter(items__revision__record=found, items__left_out=False)
+    rows = Record.objects.select_related("scope__workspace", "superseded_by__head__proposal")
+    found, can = find(user, rows, record_id, Right.READ)
+    chains = [] if found.erased_at else chains_of(record_id)
+    if not chains:
+        return redirect(f"/records/{found.id}/erase/")
+    revisions = [chain.revision for chain in chains]
+    shown = next((each for each in revisions if each.id == found.head_id), revisions[0])
     context = {
         "record": found,
         "scope": found.scope,
         "can": can,
-        "revision": next((each for each, _ in chains if each.id == found.head_id), chains[0][0]),
+        "revision": shown,
+        "expires_at": expiry_of(shown, found.scope),
+        "in_use": found.head_id and shown.standing not in RETIRED,
+        "renewable": shown.standing not in NOT_RENEWABLE,
         "chains": chains,
-        "busy": any(chain.busy for _, chain in chains),
-        "runs": [
-            run_of(each) for each in runs().filter(id__in=received).order_by("-id")[:RUNS_SHOWN]
-        ],
+        "full_exercise": full_exercise(chains),
+        "comparison": _comparison(request, revisions),
+        "disputes": open_disputes(found),
+        "proposals": open_proposals_of(record_id).order_by("id"),
+        "busy": any(chain.busy for chain in chains),
         "terms": run_terms(found.scope),
     }
     return render(request, "records/record.html", context)

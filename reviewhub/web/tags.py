@@ -6,7 +6,7 @@ from html import escape
 from django import template
 from django.utils.safestring import SafeString
 
-from reviewhub.queries.standing import Standing
+from reviewhub.queries.standing import WAITING, Standing
 from reviewhub.text.diff import Piece
 from reviewhub.text.visible import reveal
 
@@ -15,7 +15,7 @@ register = template.Library()
 _TONES = {
     "ok": ("current", "verified", "checked", "done", "approved", "supported", "answered"),
     "busy": ("storing", "running"),
-    "info": ("supplied_only", "unchecked", "pending", "unaccepted", "not_yet_valid"),
+    "info": ("supplied_only", "unchecked", "pending", "not_yet_valid", *WAITING),
     "bad": ("held", "failed", "refused", "alarm", "unsupported", "disputed", "rejected"),
     "warn": ("incomplete", "source_changed", "source_silent", "expired", "unpermitted", "unknown"),
 }

@@ -1,4 +1,4 @@
-from reviewhub.queries.chain import chain_of
+from reviewhub.queries.chain import chains_of
 from tests.support.world import work
 
 
@@ -6,7 +6,7 @@ def test_the_chain_names_its_first_gap_until_it_is_verified(world):
     revision = world.approve(world.propose())
 
     def state():
-        chain = chain_of(revision)
+        [chain] = chains_of(revision.record_id)
         return chain.state, chain.gap and (chain.gap.name, chain.gap.state)
 
     assert state() == ("incomplete", ("Write and read-back", "waiting"))
