@@ -1,21 +1,35 @@
 """Signing exactly the bytes that a review page showed."""
 
-import secrets
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
 
 from reviewhub.actions.acceptance import accept_signed
 from reviewhub.actions.change import CHUNK, Change, scope_change
+from reviewhub.actions.passkeys import Ticket, assertions_of, read_touch, request_options
 from reviewhub.formats.digests import sha256_hex
-from reviewhub.formats.dsse import sign_envelope
+from reviewhub.formats.dsse import InvalidSignature, open_envelope, sign_envelope
 from reviewhub.formats.statements import ApprovalStatement
-from reviewhub.models import Approval, Record, Revision
-from reviewhub.queries.access import Right
+from reviewhub.models import Approval, Record, Revision, Scope
+from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import Candidate, Seen, build_candidates, reviewable, what_changed
 from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import NotVisible, Refusal, Stale
-from reviewhub.queries.signatures import signatures_of
-from reviewhub.storage.keys import KeyRing
+from reviewhub.queries.signatures import lacks_passkey, signatures_of
+
+
+@dataclass(frozen=True)
+class _Signing:
+    """`approval` is already stored where its approver is only adding a passkey to it."""
+
+    candidate: Candidate
+    revision: Revision
+    approval: Approval
+    payload: bytes
 
 
 def approve(
@@ -26,60 +40,165 @@ def approve(
     confirmed_pointers: Collection[str] = (),
     passkey: str = "",
 ) -> list[Revision]:
-    """All or nothing. Repeating a decision returns its revisions and signs nothing more."""
+    """All or nothing. Repeating a decision returns its revisions and signs nothing more.
+
+    `passkey` is the browser's answer to `ask_for_touch`.
+    """
+    with scope_change(user, scope_id, Right.REVIEW) as change:
+        scope = change.scope
+        repeated, unsigned = _as_shown(user, scope, tokens, change.now)
+        if not unsigned:
+            return repeated
+        for proposal in (each.proposal for each in unsigned):
+            if proposal.is_pointer and proposal.id not in confirmed_pointers:
+                problem = "This cites a pointer. Confirm that you checked it in the original."
+                raise _stale(problem, proposal.claim, tokens)
+        ids = [each.proposal.id for each in unsigned]
+        if passkey:
+            touch, ticket = read_touch(user, passkey, ids, change.now)
+            signings = _prepare(user, scope, unsigned, ticket)
+            assertions = assertions_of(user, touch, [each.payload for each in signings])
+            for signing, assertion in zip(signings, assertions, strict=True):
+                signing.approval.assertion = assertion
+        elif user.person.passkeys.usable().exists():
+            raise Refusal("You have a passkey, so it signs each approval too. Nothing was signed.")
+        elif scope.require_passkey:
+            raise Refusal(
+                "This scope's policy needs a passkey, and you have none. Nothing was signed."
+            )
+        else:
+            signings = _prepare(user, scope, unsigned, Ticket.draw(user, ids, change.now))
+        _sign(change, user, signings)
+        return repeated + [each.revision for each in signings]
+
+
+def ask_for_touch(user: User, *, scope_id: str, tokens: Sequence[str]) -> dict[str, Any]:
+    """The challenge for the statements that `approve` would now sign. Changes nothing."""
+    scope, _ = find(user, Scope.objects.select_related("workspace"), scope_id, Right.REVIEW)
+    now = timezone.now()
+    _, unsigned = _as_shown(user, scope, tokens, now)
+    if not unsigned:
+        raise Stale("You have already signed this.")
+    ticket = Ticket.draw(user, [each.proposal.id for each in unsigned], now)
+    payloads = [each.payload for each in _prepare(user, scope, unsigned, ticket)]
+    return request_options(user, ticket, payloads)
+
+
+def _as_shown(
+    user: User, scope: Scope, tokens: Sequence[str], now: datetime
+) -> tuple[list[Revision], list[Candidate]]:
+    """What this reviewer has signed already, and the rest, which must be as the page showed it."""
     if not tokens:
         raise Refusal("Tick at least one proposal.")
     if len(tokens) > CHUNK:
         raise Refusal(f"One decision can sign at most {CHUNK} proposals.")
     shown = {seen.proposal_id: seen for seen in (Seen.from_token(token, user) for token in tokens)}
-    with scope_change(user, scope_id, Right.REVIEW) as change:
-        proposals = sorted(reviewable().filter(id__in=shown), key=lambda each: each.id)
-        if len(proposals) != len(shown) or any(each.scope_id != scope_id for each in proposals):
-            raise NotVisible
-        candidates = build_candidates(
-            user, change.scope, [(each, shown[each.id].opened_at) for each in proposals]
-        )
-        repeated = [each.frozen for each in candidates if each.frozen and each.signed_by_reviewer]
-        unsigned = [each for each in candidates if not each.signed_by_reviewer]
-        for candidate in unsigned:
-            proposal = candidate.proposal
-            problem = candidate.blocker or what_changed(
-                shown[proposal.id], candidate.seen, change.now
+    proposals = sorted(reviewable().filter(id__in=shown), key=lambda each: each.id)
+    if len(proposals) != len(shown) or any(each.scope_id != scope.id for each in proposals):
+        raise NotVisible
+    opened = [(each, shown[each.id].opened_at) for each in proposals]
+    repeated, unsigned = [], []
+    for candidate in build_candidates(user, scope, opened):
+        proposal, own = candidate.proposal, _own_approval(user, candidate)
+        if own and candidate.signed_by_reviewer and not lacks_passkey(own, scope):
+            repeated.append(own.revision)
+        elif problem := candidate.blocker or what_changed(shown[proposal.id], candidate.seen, now):
+            raise _stale(problem, proposal.claim, tokens)
+        else:
+            unsigned.append(candidate)
+    return repeated, unsigned
+
+
+def _stale(problem: str, claim: str, tokens: Sequence[str]) -> Stale:
+    which = f"“{claim[:80]}”: " if len(tokens) > 1 else ""
+    return Stale(f"{which}{problem} Nothing was signed.")
+
+
+def _earlier_approvals(candidate: Candidate) -> list[Approval]:
+    return list(candidate.frozen.approvals.all()) if candidate.frozen else []
+
+
+def _own_approval(user: User, candidate: Candidate) -> Approval | None:
+    return next((a for a in _earlier_approvals(candidate) if a.approver_id == user.id), None)
+
+
+def _prepare(
+    user: User, scope: Scope, candidates: list[Candidate], ticket: Ticket
+) -> list[_Signing]:
+    """The same ticket gives the same statements for as long as nothing that they name changes."""
+    signings = []
+    for candidate in candidates:
+        approval_id, revision_id, nonce = ticket.drawn[candidate.proposal.id]
+        revision = candidate.frozen or _freeze(scope, candidate, revision_id)
+        if approval := _own_approval(user, candidate):
+            try:
+                payload = open_envelope(approval.envelope, keys().public_keys)
+            except InvalidSignature:
+                raise Refusal("Your earlier approval no longer verifies. Tell an admin.") from None
+        else:
+            assert candidate.permission is not None  # noqa: S101 - or it would have a blocker
+            approval = Approval(
+                id=approval_id,
+                revision=revision,
+                approver=user.person,
+                permission=candidate.permission,
+                approved_at=ticket.issued_at,
             )
-            if not problem and proposal.is_pointer and proposal.id not in confirmed_pointers:
-                problem = "This cites a pointer. Confirm that you checked it in the original."
-            if problem:
-                which = f"“{proposal.claim[:80]}”: " if len(shown) > 1 else ""
-                raise Stale(f"{which}{problem} Nothing was signed.")
-        return repeated + _sign(change, user, unsigned)
+            payload = _statement(user, scope, approval, nonce).encode()
+        signings.append(_Signing(candidate, revision, approval, payload))
+    return signings
 
 
-def _sign(change: Change, user: User, candidates: list[Candidate]) -> list[Revision]:
+def _sign(change: Change, user: User, signings: list[_Signing]) -> None:
     ring = keys()
-    revisions = [each.frozen or _freeze(change, each) for each in candidates]
-    new = [revision for revision in revisions if revision._state.adding]
     complete, approvals = [], []
-    for candidate, revision in zip(candidates, revisions, strict=True):
-        approvals.append(_approval(change, user, candidate, revision, ring))
+    for signing in signings:
+        revision, approval = signing.revision, signing.approval
+        others = [a for a in _earlier_approvals(signing.candidate) if a.approver_id != user.id]
         # The signature just made needs no verifying; earlier ones do.
-        earlier = candidate.frozen.approvals.all() if candidate.frozen else []
-        missing = signatures_of(revision, earlier, change.scope, ring).missing
+        missing = signatures_of(revision, others, change.scope, ring).missing
         if missing <= 1 and revision.accepted_at is None:
             complete.append(revision)
+        if approval.envelope:
+            approval.save(update_fields=["assertion"])
+            _log(change, "approval.passkey_added", approval)
+        else:
+            approval.envelope = sign_envelope(signing.payload, ring.signing_key)
+            approvals.append(approval)
+            _log(change, "approval.signed", approval)
 
+    new = [each.revision for each in signings if each.candidate.frozen is None]
     Record.objects.bulk_create(
         Record(id=each.record_id, scope=change.scope) for each in new if each.replaces_id is None
     )
     Revision.objects.bulk_create(new)
     Approval.objects.bulk_create(approvals)
     accept_signed(change, user, complete)
-    return revisions
 
 
-def _freeze(change: Change, candidate: Candidate) -> Revision:
+def _log(change: Change, action: str, approval: Approval) -> None:
+    revision = approval.revision
+    change.log(
+        action,
+        approval.id,
+        record_id=revision.record_id,
+        related=[
+            revision.id,
+            revision.proposal_id,
+            revision.source_revision_id,
+            approval.permission_id,
+        ],
+        sha256=revision.sha256,
+        envelope_sha256=sha256_hex(approval.envelope),
+        assertion_sha256=sha256_hex(approval.assertion) if approval.assertion else None,
+    )
+
+
+def _freeze(scope: Scope, candidate: Candidate, revision_id: str) -> Revision:
     proposal, checked_at = candidate.proposal, candidate.seen.opened_at
     return Revision(
-        scope=change.scope,
+        id=revision_id,
+        scope=scope,
         record_id=proposal.record_key,
         number=proposal.replaces.number + 1 if proposal.replaces else 1,
         proposal=proposal,
@@ -88,22 +207,18 @@ def _freeze(change: Change, candidate: Candidate) -> Revision:
         content=candidate.content,
         sha256=candidate.seen.sha256,
         kind=proposal.kind,
+        status=proposal.record_status,
         valid_from=proposal.valid_from,
         checked_at=checked_at,
-        expires_at=checked_at + change.scope.freshness(proposal.kind),
+        expires_at=checked_at + scope.freshness(proposal.kind),
     )
 
 
-def _approval(
-    change: Change, user: User, candidate: Candidate, revision: Revision, ring: KeyRing
-) -> Approval:
-    scope, proposal, source = change.scope, candidate.proposal, candidate.proposal.source_revision
-    permission = candidate.permission
-    assert permission is not None  # noqa: S101 - without one the candidate has a blocker
-    approval = Approval(
-        revision=revision, approver=user.person, permission=permission, approved_at=change.now
-    )
-    statement = ApprovalStatement(
+def _statement(user: User, scope: Scope, approval: Approval, nonce: str) -> ApprovalStatement:
+    revision = approval.revision
+    proposal = revision.proposal
+    source = proposal.source_revision
+    return ApprovalStatement(
         approval_id=approval.id,
         record_id=revision.record_id,
         revision_id=revision.id,
@@ -111,28 +226,18 @@ def _approval(
         scope_id=scope.id,
         approver_id=user.id,
         signed_in_with=user.signed_in_with,
-        permission_id=permission.id,
+        permission_id=approval.permission.id,
         source_id=source.source_id,
         source_revision_id=source.id,
         source_sha256=source.sha256,
         workspace_id=scope.workspace_id,
         local=scope.workspace.is_local,
-        consumers=tuple(permission.consumers),
+        consumers=tuple(approval.permission.consumers),
         fresh_seconds=int((revision.expires_at - revision.checked_at).total_seconds()),
         replaces_sha256=proposal.replaces.sha256 if proposal.replaces else None,
         pointer_confirmed=proposal.is_pointer,
         proposer_id=proposal.proposed_by,
         signatures_required=scope.signatures_required,
-        approved_at=change.now,
-        nonce=secrets.token_hex(16),
+        approved_at=approval.approved_at,
+        nonce=nonce,
     )
-    approval.envelope = sign_envelope(statement.encode(), ring.signing_key)
-    change.log(
-        "approval.signed",
-        approval.id,
-        record_id=revision.record_id,
-        related=[revision.id, proposal.id, source.id, permission.id],
-        sha256=revision.sha256,
-        envelope_sha256=sha256_hex(approval.envelope),
-    )
-    return approval

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import InvalidSignature, open_envelope
+from reviewhub.formats.passkeys import open_assertion
 from reviewhub.formats.statements import ApprovalStatement, InvalidStatement, PermissionStatement
 from reviewhub.models import Approval, Permission, Proposal, Revision, Scope
 from reviewhub.storage.keys import KeyRing
@@ -34,7 +35,10 @@ def signatures_of(
     statements = []
     for approval in approvals:
         try:
-            signed = ApprovalStatement.decode(open_envelope(approval.envelope, ring.public_keys))
+            payload = open_envelope(approval.envelope, ring.public_keys)
+            signed = ApprovalStatement.decode(payload)
+            if scope.require_passkey:
+                open_assertion(approval.assertion, payload, signed.approver_id, ring.public_keys)
         except (InvalidSignature, InvalidStatement):
             continue
         subject = (signed.sha256, signed.revision_id, signed.record_id, signed.scope_id)
@@ -56,3 +60,8 @@ def signed_permissions(
         if (signed.permission_id, signed.scope_id) == (permission.id, permission.scope_id):
             statements.append(signed)
     return statements
+
+
+def lacks_passkey(approval: Approval, scope: Scope) -> bool:
+    """Whether its approver must add a passkey signature before today's policy counts it."""
+    return scope.require_passkey and not approval.assertion

@@ -1,6 +1,7 @@
 // Every page works without scripts. These add conveniences, chosen by data attributes.
 import { countTicks } from "./forms.js";
 import { focusScrollAreas, revealCurrentTabs } from "./page.js";
+import "./passkeys.js";
 import { revealQuotes } from "./source.js";
 import { showTimes } from "./times.js";
 

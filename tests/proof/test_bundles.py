@@ -1,0 +1,116 @@
+import json
+import os
+import subprocess
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from selectolax.lexbor import LexborHTMLParser
+
+from reviewhub.formats.dsse import encode_public_key
+from reviewhub.jobs.connections import local_api_key
+from reviewhub.models import Revision
+from reviewhub.queries.chain import chain_of
+from reviewhub.queries.installation import keys
+from tests.proof.bundles import checked, exported, verified, zipped
+from tests.support.authenticator import SoftPasskey
+from tests.support.server import BIN
+from tests.support.world import actions, client_of, work
+
+RULE = "Deploy only from main."
+
+
+def agreed_states(world):
+    """By revision, once the scope's bundle, each record's bundle and the page all agree."""
+    findings = verified(exported(world))
+    assert findings.tampered == []
+    states = {}
+    for record in findings.records:
+        assert verified(exported(world, record.record_id)).records == [record]
+        for each in record.revisions:
+            page = chain_of(Revision.objects.get(id=each.revision_id))
+            states[each.revision_id] = (each.state, each.gap and each.gap.name)
+            assert states[each.revision_id] == (page.state, page.gap and page.gap.name)
+    return states
+
+
+def test_each_state_is_derived_and_agrees_with_the_page(world):
+    good, supplied, wrong, unsent, held = (world.stored(f"Rule {n}", RULE) for n in range(5))
+    run = world.run(good, supplied, wrong)
+    world.check(run, good)
+    world.check(run, wrong, b=False)
+    world.edit_store(held, content="changed")
+    world.run(held)
+    unwritten = world.approve(world.propose("Unwritten", RULE))
+    assert agreed_states(world) == {
+        good.id: ("verified", None),
+        supplied.id: ("supplied_only", "Two checked answers"),
+        wrong.id: ("incomplete", "Two checked answers"),
+        unsent.id: ("incomplete", "Two isolated sessions"),
+        held.id: ("incomplete", "Write and read-back"),
+        unwritten.id: ("incomplete", "Write and read-back"),
+    }
+    world.policy(require_passkey=True)
+    assert set(agreed_states(world).values()) == {("incomplete", "Approval")}
+
+
+def test_the_full_exercise_needs_both_revisions_verified(world):
+    first = checked(world, world.stored())
+    second = world.successor(first)
+    work()
+    [record] = verified(exported(world)).records
+    assert (record.state, record.full_exercise) == ("incomplete", False)
+    checked(world, second)
+    [record] = verified(exported(world)).records
+    assert (record.state, record.full_exercise) == ("verified", True)
+
+
+def test_a_pinned_reviewer_must_have_signed_every_approval(world):
+    plain = world.stored()
+    passkey, other = SoftPasskey(world.reviewer), SoftPasskey(world.reviewer)
+    [signed] = passkey.approve(world, world.propose("Signed", RULE))
+    one = exported(world, signed.record_id)
+    assert verified(one, other.key, passkey.key).tampered == []
+    assert "No pinned reviewer" in verified(one, other.key).tampered[0]
+    records = verified(exported(world), passkey.key).records
+    assert [each.record_id for each in records if each.state == "tampered"] == [plain.record_id]
+    world.policy(require_passkey=True)
+    passkey.approve(world, plain.proposal)
+    assert verified(exported(world), passkey.key).tampered == []
+
+
+def test_the_download_is_journaled_and_its_report_keeps_text_as_text(world):
+    claim = "<script>alert(1)</script> \u202e <img src=x>"
+    checked(world, world.stored(claim, RULE))
+    reply = client_of(world.auditor).post(f"/scopes/{world.scope.id}/export/")
+    assert b"".join(reply.streaming_content).startswith(b"PK")
+    assert actions(action="bundle.exported", actor_id=world.auditor.id)
+    files = exported(world)
+    report = LexborHTMLParser(files["report.html"].decode())
+    assert not report.css("script, img, link, [src], [href]")
+    for text in ("<script>alert(1)</script>", "U+202E", "Local evidence", "1 verified"):
+        assert text in report.body.text()
+    assert not any(local_api_key().encode() in data for data in files.values())
+
+
+def test_the_command_needs_only_the_file_and_the_key(world, tmp_path):
+    checked(world, world.stored())
+    home = tmp_path / "auditor"
+    home.mkdir()
+    (home / "b.zip").write_bytes(zipped(exported(world)).getvalue())
+    (home / "key").write_text(encode_public_key(keys().public_keys[0]) + "\n")
+    (home / "empty").touch()
+    stranger = encode_public_key(Ed25519PrivateKey.generate().public_key())
+
+    def verify(*arguments):
+        env = {"PATH": os.defpath, "HOME": str(home), "REVIEWHUB_DATA": str(home / "data")}
+        command = [BIN / "reviewhub", "verify", "b.zip", *arguments]
+        done = subprocess.run(command, cwd=home, env=env, capture_output=True, text=True)
+        return done.returncode, done.stdout
+
+    code, text = verify("--key", stranger, "--key", "key")
+    assert code == 0
+    assert "5.7. [ok] Two checked answers" in text
+    assert "Local evidence" in text
+    code, text = verify("--key", stranger, "--json")
+    assert (code, json.loads(text)["tampered"][0][:14]) == (1, "manifest.json:")
+    assert verify("--key", "key", "--reviewer-key", "empty")[0] == 1
+    assert sorted(each.name for each in home.iterdir()) == ["b.zip", "empty", "key"]
