@@ -20,6 +20,7 @@ REPORT = "report.html"
 
 MAX_BUNDLE_BYTES = 8_000_000_000
 MAX_FILES = 2_000_000
+MAX_DIRECTORY_BYTES = 256_000_000
 MAX_MANIFEST_BYTES = 65_536
 # For each file that is read whole, and each line of the others.
 MAX_ITEM_BYTES = 64_000_000
@@ -84,6 +85,19 @@ def source_file(source_revision_id: str) -> str:
     return f"sources/{source_revision_id}"
 
 
+class _Metered:
+    """`zipfile` reads a directory of any size in one piece, before its files can be counted."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.seek, self.tell, self.seekable = file.seek, file.tell, file.seekable
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size > MAX_DIRECTORY_BYTES:
+            raise InvalidBundle(f"The zip's directory is over {MAX_DIRECTORY_BYTES:,} bytes.")
+        return self._file.read(size)
+
+
 class Archive:
     """Nothing is ever unpacked to disk."""
 
@@ -93,11 +107,11 @@ class Archive:
 
     @classmethod
     def open(cls, file: IO[bytes]) -> "Archive":
-        size = file.seek(0, os.SEEK_END)
-        if size > MAX_BUNDLE_BYTES:
-            raise InvalidBundle(f"The file is larger than {MAX_BUNDLE_BYTES:,} bytes.")
         with _reading("The file"):
-            opened = ZipFile(file)
+            size = file.seek(0, os.SEEK_END)
+            if size > MAX_BUNDLE_BYTES:
+                raise InvalidBundle(f"The file is larger than {MAX_BUNDLE_BYTES:,} bytes.")
+            opened = ZipFile(_Metered(file))
         members = opened.infolist()
         if len(members) > MAX_FILES:
             raise InvalidBundle(f"The bundle has more than {MAX_FILES:,} files.")

@@ -5,10 +5,10 @@ import subprocess
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from selectolax.lexbor import LexborHTMLParser
 
+from reviewhub.actions.withdrawals import withdraw_records
 from reviewhub.formats.dsse import encode_public_key
 from reviewhub.jobs.connections import local_api_key
-from reviewhub.models import Revision
-from reviewhub.queries.chain import chain_of
+from reviewhub.queries.chain import chains_of, full_exercise
 from reviewhub.queries.installation import keys
 from tests.proof.bundles import checked, exported, verified, zipped
 from tests.support.authenticator import SoftPasskey
@@ -25,8 +25,10 @@ def agreed_states(world):
     states = {}
     for record in findings.records:
         assert verified(exported(world, record.record_id)).records == [record]
-        for each in record.revisions:
-            page = chain_of(Revision.objects.get(id=each.revision_id))
+        chains = chains_of(record.record_id)
+        assert record.full_exercise == full_exercise(chains)
+        for each, page in zip(record.revisions, reversed(chains), strict=True):
+            assert each.local == page.is_local
             states[each.revision_id] = (each.state, each.gap and each.gap.name)
             assert states[each.revision_id] == (page.state, page.gap and page.gap.name)
     return states
@@ -61,6 +63,12 @@ def test_the_full_exercise_needs_both_revisions_verified(world):
     checked(world, second)
     [record] = verified(exported(world)).records
     assert (record.state, record.full_exercise) == ("verified", True)
+    assert set(agreed_states(world).values()) == {("verified", None)}
+
+    withdraw_records(world.owner, scope_id=world.scope.id, record_ids=[first.record_id])
+    work()
+    [record] = verified(exported(world, first.record_id)).records
+    assert (record.state, record.notes) == ("verified", ["withdrawn", "full exercise complete"])
 
 
 def test_a_pinned_reviewer_must_have_signed_every_approval(world):

@@ -17,12 +17,12 @@ from reviewhub.formats.checkpoint import open_checkpoint, sign_checkpoint
 from reviewhub.formats.dsse import sign_envelope
 from reviewhub.formats.verifier.checklist import verify_file
 from reviewhub.formats.verifier.results import Trust
-from reviewhub.models import Entry
+from reviewhub.models import Chunk, Entry, Proposal
 from reviewhub.queries.actors import SYSTEM
 from reviewhub.queries.installation import keys
 from tests.proof.bundles import checked, exported, payload_of, resigned, verified, zipped
 from tests.support.authenticator import SoftPasskey
-from tests.support.world import work
+from tests.support.world import RULES, work
 
 NOT_EVIDENCE = ("manifest.json", "SHA256SUMS", "report.html")
 
@@ -115,6 +115,8 @@ def test_no_journal_line_can_be_changed_blanked_or_moved(files):
         caught(journal(*before, line, line, *after), f"journal.jsonl, entry {index}:")
         if b"answer.checked" in line or b"send.confirmed" in line or b"write.confirmed" in line:
             assert verified(journal(*before, *after)).counts["incomplete"] == 1
+        if b"source.revised" in line or b"approval.signed" in line or b"permission.granted" in line:
+            caught(journal(*before, *after), "sources/", "approvals/", "permissions/")
     caught(journal(*reversed(lines)), "journal.jsonl")
 
 
@@ -130,6 +132,16 @@ def test_a_journal_that_states_what_its_evidence_does_not_show_is_caught(world):
     retrieval, message = verified(exported(world)).tampered
     assert "not what was approved" in retrieval
     assert f"does not hold the approved bytes of {unsent.record_id}" in message
+
+
+def test_a_signed_quote_that_is_not_in_its_source_is_caught(world):
+    proposal, invented = world.propose(), "Deploy only from test."
+    # The review page reads the stored text, and the verifier the original bytes.
+    Chunk.objects.update(text=RULES.replace(proposal.quote, invented))
+    Proposal.objects.update(quote=invented)
+    world.approve(proposal)
+    [problem] = verified(exported(world)).tampered
+    assert problem.endswith(f"The quote of {proposal.record_key} is not in it.")
 
 
 def refused(file):
@@ -156,6 +168,8 @@ def test_what_is_no_bundle_is_refused(monkeypatch):
     assert "times its size" in refused(archive([("bomb", bytes(5_000_000))]))
     monkeypatch.setattr(bundle, "MAX_FILES", 1)
     assert "more than 1 files" in refused(zipped({"a": b"", "b": b""}))
+    monkeypatch.setattr(bundle, "MAX_DIRECTORY_BYTES", 200)
+    assert "directory is over" in refused(zipped(dict.fromkeys("abcdefgh", b"")))
     monkeypatch.setattr(bundle, "MAX_BUNDLE_BYTES", 10)
     assert "larger than 10" in refused(zipped({"a": b""}))
 

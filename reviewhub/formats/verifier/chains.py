@@ -1,6 +1,8 @@
 """From links to the state of each revision and record."""
 
 from collections import defaultdict
+from itertools import pairwise
+from typing import Any
 
 from reviewhub.formats.verifier import supply
 from reviewhub.formats.verifier.history import Event, History
@@ -40,7 +42,6 @@ def _follow_links(review: Review, entries: list[Event], result: RevisionResult) 
     approvals = [review.approval(entry) for entry in entries]
     record, signed = review.record(approvals), approvals[0].statement
     result.claim, result.quote, result.sha256 = record.claim, record.quote, signed.sha256
-    result.replaces_sha256 = signed.replaces_sha256
     links.append(review.permission_link(approvals))
     links.append(review.source_link(signed, record))
     links.append(review.approval_link(approvals))
@@ -57,13 +58,26 @@ def _follow_links(review: Review, entries: list[Event], result: RevisionResult) 
     elif supplied and not verdicts:
         result.state = State.SUPPLIED_ONLY
 
-    result.sends = tuple(each.subject_id for each in sends)
     result.message_erased = any(each.detail is None for each in sends)
-    evidence = (*sends, *history.all("write.confirmed", signed.revision_id))
-    result.local = signed.local or any((each.detail or {}).get("local") for each in evidence)
-    result.updated_conditionally = signed.replaces_sha256 is not None and any(
-        each.detail == {"sha256": signed.sha256, "live_sha256": signed.replaces_sha256}
-        for each in history.all("write.attempted", signed.revision_id)
+    evidence = (*sends, *history.all("write.confirmed", signed.revision_id)[-1:])
+    places = [each.detail["local"] for each in evidence if each.detail]
+    result.local = any(places or [signed.local])
+
+
+def _full_exercise(history: History, revisions: list[RevisionResult]) -> bool:
+    def details(action: str, revision: RevisionResult) -> list[dict[str, Any]]:
+        return [each.detail for each in history.all(action, revision.revision_id) if each.detail]
+
+    def memories(revision: RevisionResult) -> set[str]:
+        return {
+            f"{each['store']} {each['memory']}" for each in details("write.confirmed", revision)
+        }
+
+    return any(
+        old.state == new.state == State.VERIFIED
+        and memories(old) & memories(new)
+        and any(each["live_sha256"] for each in details("write.attempted", new))
+        for old, new in pairwise(filter(memories, revisions))
     )
 
 
@@ -80,7 +94,6 @@ def _judge_record(
     head = max(reversed(revisions), key=became_head)
     source_revision_id = history.all("approval.signed", head.revision_id)[0].related[2]
     source = history.source(source_revision_id)
-    verified = {each.sha256: each for each in revisions if each.state == State.VERIFIED}
     return RecordResult(
         record_id,
         State.TAMPERED if any(each.state == State.TAMPERED for each in revisions) else head.state,
@@ -89,11 +102,6 @@ def _judge_record(
         or bool(history.last("scope.withdrawn", scope_id)),
         disputed=in_force("record.disputed", "record.dispute_resolved"),
         superseded=bool(history.last("record.superseded", record_id)),
-        full_exercise=any(
-            each.updated_conditionally
-            and (earlier := verified.get(each.replaces_sha256 or ""))
-            and set(earlier.sends).isdisjoint(each.sends)
-            for each in verified.values()
-        ),
+        full_exercise=_full_exercise(history, revisions),
         revisions=revisions,
     )

@@ -27,7 +27,7 @@ EVIDENCE: dict[str, tuple[str, ...]] = {
     "approval.passkey_added": ("assertion_sha256",),
     "revision.accepted": (),
     "revision.reverted": (),
-    "write.attempted": ("sha256", "live_sha256"),
+    "write.attempted": ("live_sha256",),
     "write.confirmed": (*_RETRIEVAL, "local"),
     "record.retrieved": _RETRIEVAL,
     "hold.opened": ("sentence",),

@@ -68,11 +68,8 @@ class RevisionResult:
     claim: str = ""
     quote: str = ""
     sha256: str = ""
-    replaces_sha256: str | None = None
-    updated_conditionally: bool = False
     local: bool = False
     message_erased: bool = False
-    sends: tuple[str, ...] = ()
     links: list[Step] = field(default_factory=list)
 
     @property

@@ -1,7 +1,6 @@
 """The first three links of a chain: permission, source revision and approval."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -35,7 +34,7 @@ class Review:
         self.used: set[str] = set()
         self._permissions: dict[str, tuple[Event, PermissionStatement]] = {}
         # Revisions are judged source by source, so one is enough.
-        self._source: Callable[[str], tuple[str, str | None]] = lru_cache(1)(self._read_source)
+        self._source = lru_cache(1)(self._read_source)
         self._extended: dict[str, set[str]] = defaultdict(set)
         for entry in history.extensions:
             # A scope's erasure takes its extensions with it.
@@ -121,20 +120,20 @@ class Review:
         since = ", and since revoked" if revoked >= 0 else ""
         return Step("Permission", "ok", f"Signed by {permission.owner_id}{since}.")
 
-    def _read_source(self, source_revision_id: str) -> tuple[str, str | None]:
-        """Its SHA-256, and its text if it is a text source."""
-        entry = self.history.source(source_revision_id)
-        detail = (entry and entry.detail) or {}
-        with at(name := bundle.source_file(source_revision_id)):
+    def _read_source(self, name: str, is_text: bool) -> tuple[str, str | None]:
+        with at(name):
             data = self._read(name)
-            require(detail.get("sha256") in (None, sha256_hex(data)), name, _UNJOURNALED)
-            is_text = detail.get("media_type") == "text/markdown"
             return sha256_hex(data), self.trust.decode(data) if is_text else None
 
     def source_link(self, signed: ApprovalStatement, record: MemoryRecord) -> Step:
         name = bundle.source_file(signed.source_revision_id)
-        sha256, text = self._source(signed.source_revision_id)
-        require(sha256 == signed.source_sha256, name, "It is not the source that was reviewed.")
+        entry = self.history.source(signed.source_revision_id)
+        if entry is None or entry.subject_id != signed.source_id:
+            raise Tampered(name, "No journal entry accounts for it.")
+        detail = entry.detail or {"sha256": signed.source_sha256, "media_type": None}
+        sha256, text = self._source(name, detail["media_type"] == "text/markdown")
+        reviewed = sha256 == signed.source_sha256 == detail["sha256"]
+        require(reviewed, name, "It is not the source that was reviewed.")
         if signed.pointer_confirmed:
             quote = "The reviewer confirmed a pointer into it."
         elif text is None:

@@ -24,8 +24,9 @@ def storage_links(history: History, signed: ApprovalStatement) -> list[Step]:
         )
     unfrozen = Step(_SNAPSHOT, "missing", "It follows a read-back.")
     for hold in history.all("hold.opened", signed.record_id):
-        # The hold of a write stops every revision of its record.
-        stops = any(each == signed.revision_id or each.startswith("opn_") for each in hold.related)
+        # A held write also stops the revisions that wait behind it.
+        behind = not confirmed and any(each.startswith("opn_") for each in hold.related)
+        stops = behind or signed.revision_id in hold.related
         if stops and not history.last("hold.cleared", hold.subject_id):
             sentence = (hold.detail or {}).get("sentence", "")
             return [Step(_STORED, "failed", f"On hold. {sentence}"), unfrozen]
