@@ -60,8 +60,10 @@ def set_roles(user: User, *, scope_id: str, person_id: str, roles: list[str]) ->
 
 def _log_roles(change: Change, person_id: str) -> None:
     held = list(change.scope.memberships.filter(person_id=person_id))
-    ends: dict[str, Any] = {"ends_at": each.ends_at.isoformat() for each in held if each.ends_at}
-    change.log("member.changed", person_id, roles=sorted(each.role for each in held), **ends)
+    detail: dict[str, Any] = {"roles": sorted(each.role for each in held)}
+    if ends_at := next((each.ends_at for each in held if each.ends_at), None):
+        detail["ends_at"] = ends_at.isoformat()
+    change.log("member.changed", person_id, **detail)
 
 
 def _make_owner(change: Change, person_id: str) -> None:
@@ -84,7 +86,7 @@ def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
 
 
 def appoint_owner(user: User, *, scope_id: str, email: str) -> Person:
-    """For a scope whose every owner is deactivated. Its pages say from then on that this happened."""
+    """For a scope whose every owner is deactivated. Its pages say so from then on."""
     require_admin(user)
     with scope_change(user, scope_id, None) as change:
         if not ownerless_scopes().filter(id=scope_id).exists():

@@ -6,12 +6,20 @@ from typing import Any
 
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.inputs import MAX_REASON_CHARS, check_text
-from reviewhub.actions.proposals import Draft, Drafter, Repeated, save_proposals, successor_of
+from reviewhub.actions.proposals import (
+    Draft,
+    Drafter,
+    Repeated,
+    close_proposals,
+    save_proposals,
+    successor_of,
+)
 from reviewhub.actions.renewals import NOT_RENEWABLE
 from reviewhub.models import Proposal, Record, Revision
 from reviewhub.models.records import Dispute
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
+from reviewhub.queries.claims import History, Past, histories
 from reviewhub.queries.lifecycle import open_disputes, open_proposals_of
 from reviewhub.queries.refusals import Refusal, Stale
 from reviewhub.queries.sources import head_revisions
@@ -41,19 +49,17 @@ def _refuse(head: Any, verb: str) -> Refusal:
 
 
 def _queue(change: Change, proposal: Proposal) -> Proposal:
-    for earlier in Proposal.objects.filter(fingerprint=proposal.fingerprint):
-        another_record = earlier.record_key != proposal.record_key and earlier.state == "approved"
-        if (earlier.is_open and not earlier.stage) or (
-            another_record and _still_says_it(change, earlier)
-        ):
-            raise Repeated(earlier)
+    """The record's own past is no obstacle: this is how it returns to an earlier claim."""
+    fingerprint, record_id = proposal.fingerprint, proposal.record_key
+    if waiting := open_proposals_of(record_id).filter(fingerprint=fingerprint, stage="").first():
+        raise Repeated(History(Past.OPEN, waiting))
+    history = histories(change.scope.id, [fingerprint], ignoring=record_id).get(fingerprint)
+    same_claim = proposal.replaces and proposal.replaces.proposal.fingerprint == fingerprint
+    barred = (Past.OPEN,) if same_claim else (Past.OPEN, Past.LIVE, Past.WITHDRAWN, Past.ERASED)
+    if history and history.past in barred:
+        raise Repeated(history)
     save_proposals(change, [proposal])
     return proposal
-
-
-def _still_says_it(change: Change, approved: Proposal) -> bool:
-    revision = with_standing(Revision.objects.filter(proposal=approved), change.now)
-    return revision.exclude(standing__in=(*RETIRED, Standing.REPLACED)).exists()
 
 
 def renew_now(user: User, *, record_id: str) -> Proposal:
@@ -135,9 +141,4 @@ def supersede(user: User, *, record_id: str, by_record_id: str) -> None:
             raise Refusal("Choose another record that is current.")
         Record.objects.filter(id=record_id).update(superseded_by=by_record_id)
         change.log("record.superseded", record_id, record_id=record_id, related=[by_record_id])
-        reason = "Its record was superseded."
-        for proposal_id in open_proposals_of(record_id).values_list("id", flat=True):
-            change.log("proposal.closed", proposal_id, record_id=record_id, reason=reason)
-        open_proposals_of(record_id).update(
-            state=Proposal.State.CLOSED, decided_at=change.now, decided_by=None, reason=reason
-        )
+        close_proposals(change, list(open_proposals_of(record_id)), "Its record was superseded.")

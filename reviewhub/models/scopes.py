@@ -94,7 +94,7 @@ class Consumer(models.Model):
     slot = models.CharField(max_length=10, choices=Slot)
     name = models.CharField(max_length=256, blank=True)
     agent_id = models.CharField(max_length=200, blank=True)
-    # Where the agent is, even after the scope has moved. Set with `agent_id`.
+    # Where the agent and its sessions are, even after the scope has moved. Set with `agent_id`.
     workspace = models.ForeignKey(
         Workspace, models.PROTECT, null=True, related_name="+", db_index=False
     )

@@ -58,7 +58,7 @@ class Chain:
     def is_local(self) -> bool:
         """Whether any link was made on Local, wherever the scope is today."""
         places = [receipt.store.workspace for receipt in self.revision.read_backs[-1:]]
-        places += [send.workspace for send in self.run.sends] if self.run else []
+        places += [send.consumer.workspace for send in self.run.sends] if self.run else []
         return any(each and each.is_local for each in places or [self.revision.scope.workspace])
 
 
@@ -73,7 +73,7 @@ def chains_of(record_id: str) -> list[Chain]:
     latest = _latest_runs(record_id)
     wanted = {each for ids in latest.values() for each in ids}
     wanted |= {revision.deciding_run for revision in revisions if revision.deciding_run}
-    found = runs().filter(id__in=wanted).prefetch_related("sends__workspace")
+    found = runs().filter(id__in=wanted).prefetch_related("sends__consumer__workspace")
     known = {delivery.id: run_of(delivery) for delivery in found}
     return [
         _chain(

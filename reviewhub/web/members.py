@@ -12,7 +12,7 @@ from django.urls import path
 from reviewhub.actions.accounts import cancel_invitation
 from reviewhub.actions.members import appoint_owner, invite, set_roles, transfer_ownership
 from reviewhub.models import Role, Scope
-from reviewhub.queries.access import Right, live_memberships, require_admin
+from reviewhub.queries.access import Right, access_of, live_memberships, require_admin
 from reviewhub.queries.actors import User
 from reviewhub.queries.lifecycle import ownerless_scopes
 from reviewhub.queries.people import usable_links
@@ -100,6 +100,8 @@ def all_scopes(request: HttpRequest, user: User) -> HttpResponse:
 
 @page("POST")
 def appoint(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
+    if not user.person.is_admin:
+        access_of(user, scope_id).require(Right.READ)
     require_admin(user)
     form = AppointmentForm.of(request)
     if not form.is_valid():

@@ -6,9 +6,12 @@ from django.utils import timezone
 
 from reviewhub.actions.members import set_roles
 from reviewhub.actions.permissions import revoke_permission
+from reviewhub.actions.records import dispute
+from reviewhub.actions.sources import Upload, revise_source
+from reviewhub.actions.withdrawals import withdraw_records, withdraw_scope, withdraw_source
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.record import record_path
-from reviewhub.models import Approval, Consumer, Permission, Record, Revision, Scope, Source
+from reviewhub.models import Approval, Consumer, Permission, Record, Revision, Source
 from reviewhub.provider.shapes import Memory
 from reviewhub.queries.gate import check_retrieved
 from tests.support.faults import before
@@ -32,6 +35,18 @@ def revoke(world):
     )
 
 
+def withdraw(world):
+    withdraw_records(world.owner, scope_id=world.scope.id, record_ids=[Record.objects.get().id])
+
+
+def doubt(world):
+    dispute(world.contributor, record_id=Record.objects.get().id, reason="Out of date.")
+
+
+def revise(world):
+    revise_source(world.contributor, source_id=world.source.id, upload=Upload(b"Other rules."))
+
+
 CHANGES = {
     "caller demoted": (demote, "caller"),
     "permission revoked": (revoke, "unpermitted"),
@@ -40,14 +55,14 @@ CHANGES = {
     "approval unsigned": (setting(Approval, envelope=b"{}"), "signatures"),
     "other bytes": (setting(Revision, content=b"{}"), "signatures"),
     "policy stricter": (lambda world: world.policy(signatures_required=2), "signatures"),
-    "record withdrawn": (setting(Record, withdrawn_at=PAST), "withdrawn"),
-    "source withdrawn": (setting(Source, withdrawn_at=PAST), "withdrawn"),
-    "scope withdrawn": (setting(Scope, withdrawn_at=PAST), "withdrawn"),
-    "disputed": (setting(Record, disputed_at=PAST), "disputed"),
+    "record withdrawn": (withdraw, "withdrawn"),
+    "source withdrawn": (lambda w: withdraw_source(w.owner, source_id=w.source.id), "withdrawn"),
+    "scope withdrawn": (lambda w: withdraw_scope(w.owner, scope_id=w.scope.id), "withdrawn"),
+    "disputed": (doubt, "disputed"),
     "superseded": (setting(Revision, status="superseded"), "superseded"),
     "not the head": (setting(Record, head=None), "replaced"),
     "not valid yet": (setting(Revision, valid_from=FUTURE), "not_yet_valid"),
-    "source changed": (setting(Source, head_number=3), "source_changed"),
+    "source changed": (revise, "source_changed"),
     "source silent": (setting(Source, heartbeat_due_at=PAST), "source_silent"),
     "signed limit": (setting(Revision, expires_at=PAST), "expired"),
     "today's limit": (lambda world: world.policy(fresh_project_rule=timedelta(0)), "expired"),
