@@ -1,33 +1,126 @@
-"""A fully signed revision becomes its record's head, and is queued to be stored."""
+"""A fully signed revision becomes its record's head, and is queued to be stored.
 
+It waits first, if its source revision is only staged or an owner has yet to acknowledge it.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
 
-from django.db.models import OuterRef
+from django.db.models import OuterRef, Q
 
-from reviewhub.actions.change import Change
+from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.operations import add_operations
-from reviewhub.models import Operation, Proposal, Record, Revision
+from reviewhub.actions.proposals import carry_over, close_proposals, open_proposal
+from reviewhub.actions.sources import request_reconciliation
+from reviewhub.models import Approval, Operation, Proposal, Record, Revision, Role
+from reviewhub.queries.access import Right, find, live_memberships
 from reviewhub.queries.actors import User
+from reviewhub.queries.candidates import awaits_owner, obstacles, reviewable
+from reviewhub.queries.installation import keys
+from reviewhub.queries.refusals import Refusal, Stale
+from reviewhub.queries.signatures import signatures_of
 
 
 def accept_signed(change: Change, user: User, revisions: Sequence[Revision]) -> None:
     """Called with the revisions to which `user` has just given the last signature needed."""
+    _advance(change, revisions, dict.fromkeys((each.id for each in revisions), user.id))
+
+
+def accept_waiting(change: Change, proposals: Sequence[Proposal]) -> dict[str, str]:
+    """For proposals signed earlier: checks everything again. Returns why some cannot go on."""
+    problems = obstacles(change.scope, proposals)
+    approvals = defaultdict(list)
+    for approval in Approval.objects.filter(revision__proposal__in=proposals).order_by("id"):
+        approvals[approval.revision_id].append(approval)
+    ready, short = [], []
+    for proposal in proposals:
+        revision = proposal.revision
+        if signatures_of(revision, approvals[revision.id], change.scope, keys()).missing:
+            problems.setdefault(proposal.id, "Its signatures do not meet the scope's policy.")
+            short.append(proposal.id)
+        elif proposal.id not in problems:
+            ready.append(revision)
+    Proposal.objects.filter(id__in=short).update(signed_at=None)
+    _advance(change, ready, {each.id: approvals[each.id][-1].approver_id for each in ready})
+    return problems
+
+
+def acknowledge(user: User, *, proposal_id: str) -> None:
+    """The owner's word on a changed claim. A signature has frozen what they were shown."""
+    found, _ = find(user, Proposal.objects.all(), proposal_id, Right.OWN)
+    with scope_change(user, found.scope_id, Right.OWN) as change:
+        if Proposal.objects.filter(id=proposal_id, acknowledged_by=user.id).exists():
+            return
+        proposal = _signed_proposal(proposal_id, found.version)
+        if not awaits_owner(proposal):
+            raise Stale("This proposal does not wait for an owner.")
+        _acknowledge(change, proposal.revision, user.id)
+        _accept_or_refuse(change, proposal)
+
+
+def accept(user: User, *, proposal_id: str) -> None:
+    """For a proposal whose signatures suffice only now, as after the policy dropped to one."""
+    found, _ = find(user, Proposal.objects.all(), proposal_id, Right.REVIEW)
+    with scope_change(user, found.scope_id, Right.REVIEW) as change:
+        if not Proposal.objects.filter(id=proposal_id, state=Proposal.State.APPROVED).exists():
+            _accept_or_refuse(change, _signed_proposal(proposal_id, found.version))
+
+
+def _signed_proposal(proposal_id: str, version: int) -> Proposal:
+    proposal = open_proposal(proposal_id, version)
+    if not hasattr(proposal, "revision"):
+        raise Refusal("No reviewer has signed this proposal yet.")
+    return proposal
+
+
+def _accept_or_refuse(change: Change, proposal: Proposal) -> None:
+    if problems := accept_waiting(change, [proposal]):
+        raise Stale(problems[proposal.id])
+
+
+def _acknowledge(change: Change, revision: Revision, owner_id: str) -> None:
+    revision.proposal.acknowledged_by = owner_id
+    revision.proposal.save(update_fields=["acknowledged_by"])
+    change.log(
+        "revision.acknowledged", revision.id, record_id=revision.record_id, related=[owner_id]
+    )
+
+
+def _advance(change: Change, revisions: Sequence[Revision], last_signers: dict[str, str]) -> None:
+    if unacknowledged := {each.id: each for each in revisions if awaits_owner(each.proposal)}:
+        owners = live_memberships().filter(scope=change.scope, role=Role.OWNER).values("person")
+        by_owners = Approval.objects.filter(revision__in=unacknowledged, approver__in=owners)
+        for revision_id, owner_id in dict(by_owners.values_list("revision", "approver")).items():
+            _acknowledge(change, unacknowledged[revision_id], owner_id)
+    # A record takes one successor. Any other is outdated by it.
+    ready: dict[str, Revision] = {}
+    waiting = []
+    for revision in revisions:
+        if revision.source_revision.is_staged or awaits_owner(revision.proposal):
+            waiting.append(revision.proposal_id)
+        else:
+            ready.setdefault(revision.record_id, revision)
+    Proposal.objects.filter(id__in=waiting).update(signed_at=change.now)
+    if ready:
+        _accept(change, list(ready.values()), last_signers)
+
+
+def _accept(change: Change, revisions: Sequence[Revision], last_signers: dict[str, str]) -> None:
     signed = Revision.objects.filter(id__in=[each.id for each in revisions])
     signed.update(accepted_at=change.now)
     Record.objects.filter(id__in=[each.record_id for each in revisions]).update(
         head=signed.filter(record=OuterRef("id")).values("id")
     )
-    Proposal.objects.filter(id__in=[each.proposal_id for each in revisions]).update(
-        state=Proposal.State.APPROVED, decided_by=user.person, decided_at=change.now
-    )
+    for signer in set(last_signers.values()):
+        ids = [each.proposal_id for each in revisions if last_signers[each.id] == signer]
+        Proposal.objects.filter(id__in=ids).update(
+            state=Proposal.State.APPROVED, decided_by=signer, decided_at=change.now
+        )
     for revision in revisions:
         revision.accepted_at = change.now
         change.log("revision.accepted", revision.id, record_id=revision.record_id)
-        if superseded := revision.proposal.supersedes_id:
-            Record.objects.filter(id=superseded).update(superseded_by=revision.record_id)
-            change.log(
-                "record.superseded", superseded, record_id=superseded, related=[revision.record_id]
-            )
+        _settle_record(change, revision)
+    _outdate_rivals(change, revisions)
     add_operations(
         change,
         [
@@ -35,3 +128,43 @@ def accept_signed(change: Change, user: User, revisions: Sequence[Revision]) -> 
             for each in revisions
         ],
     )
+
+
+def _settle_record(change: Change, revision: Revision) -> None:
+    proposal, record_id = revision.proposal, revision.record_id
+    if superseded := proposal.supersedes_id:
+        Record.objects.filter(id=superseded).update(superseded_by=record_id)
+        change.log("record.superseded", superseded, record_id=superseded, related=[record_id])
+        rivals = reviewable().filter(record_key=superseded, decided_at=None)
+        close_proposals(change, list(rivals), "Its record was superseded.")
+    if proposal.replaces is None:
+        return
+    record, row = proposal.replaces.record, Record.objects.filter(id=record_id)
+    # A renewal, or what was proposed before the dispute, is no answer to it.
+    answers = proposal.purpose != Proposal.Purpose.RENEWAL
+    if record.disputed_at and answers and proposal.proposed_at >= record.disputed_at:
+        row.update(disputed_at=None)
+        change.log("record.dispute_resolved", record_id, record_id=record_id, related=[revision.id])
+    if record.withdrawn_at:
+        row.update(withdrawn_at=None)
+        change.log("record.reinstated", record_id, record_id=record_id, related=[revision.id])
+
+
+def _outdate_rivals(change: Change, revisions: Sequence[Revision]) -> None:
+    """Another edit of the same record is now an edit of its new head. Other rivals end."""
+    heads = {each.record_id: each for each in revisions}
+    claims = {each.proposal.fingerprint for each in revisions}
+    same = Q(record_key__in=heads) | Q(fingerprint__in=claims, replaces=None)
+    ended, edits = [], []
+    for rival in reviewable().filter(same, decided_at=None):
+        head = heads.get(rival.record_key)
+        is_edit = rival.purpose == Proposal.Purpose.UPDATE and rival.source_revision.number
+        if head and is_edit and head.proposal.record_status == "active":
+            rival.replaces = head
+            edits.append(rival)
+        else:
+            ended.append(rival)
+    close_proposals(change, ended, "Another proposal for its record or claim was accepted first.")
+    carry_over(change, edits)
+    for stage in {each.source_revision for each in ended if each.source_revision.is_staged}:
+        request_reconciliation(change, stage)

@@ -2,7 +2,7 @@
 
 import hmac
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -16,11 +16,12 @@ from reviewhub.models.fields import random_id
 from reviewhub.queries.access import Right, access_of, find
 from reviewhub.queries.actors import Actor
 from reviewhub.queries.candidates import decided_sentence, record_bytes, reviewable
+from reviewhub.queries.claims import LAPSED, History, Past, histories
 from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
-from reviewhub.queries.sources import full_text, head_revisions
+from reviewhub.queries.sources import full_text, head_revisions, stages
 from reviewhub.text.locate import closest, locate
-from reviewhub.text.rules import split_rules
+from reviewhub.text.rules import Rule, split_rules
 
 MAX_RULE_FILE_CHARS = 2_000_000
 # Stands in for the reviewer's ID, which has a fixed length, when a record's size is checked.
@@ -41,12 +42,9 @@ class Draft:
 class Repeated(Refusal):
     """The scope has seen this claim before."""
 
-    def __init__(self, earlier: Proposal) -> None:
-        state = (
-            "is already waiting for review" if earlier.is_open else f"was {earlier.state} before"
-        )
-        super().__init__(f"This claim {state}.", field="claim")
-        self.earlier = earlier
+    def __init__(self, history: History, *, may_repeat: bool = False) -> None:
+        super().__init__(f"This claim {history.past.value}.", field="claim")
+        self.earlier, self.may_repeat = history.proposal, may_repeat
 
 
 @dataclass
@@ -67,11 +65,15 @@ class Drafter:
     def __init__(self, revision: SourceRevision) -> None:
         self.revision = revision
         self.text = full_text(revision.id)
+        self.stage = "" if revision.number else revision.id
         self._secret = keys().secret("fingerprint")
+
+    def fingerprint(self, claim: str) -> str:
+        return fingerprint(self._secret, self.revision.source.scope_id, claim)
 
     def fill(self, proposal: Proposal, draft: Draft) -> Proposal:
         proposal.scope_id = self.revision.source.scope_id
-        proposal.source_revision = self.revision
+        proposal.source_revision, proposal.stage = self.revision, self.stage
         proposal.claim = check_text(draft.claim, field="claim", limit=MAX_CLAIM_CHARS)
         proposal.quote, proposal.quote_start = self._quote(draft)
         if draft.kind not in Kind.values:
@@ -80,7 +82,7 @@ class Drafter:
         proposal.valid_from = (draft.valid_from or self.revision.effective_at).replace(
             microsecond=0
         )
-        proposal.fingerprint = fingerprint(self._secret, proposal.scope_id, draft.claim)
+        proposal.fingerprint = self.fingerprint(draft.claim)
         try:
             record_bytes(proposal, _ANY_REVIEWER, timezone.now())
         except InvalidRecord as invalid:
@@ -91,6 +93,8 @@ class Drafter:
         quote = check_text(draft.quote, field="quote", limit=MAX_QUOTE_CHARS)
         if draft.is_pointer:
             return quote, None
+        if not self.text:
+            raise Refusal("This source has no text to quote. Give a pointer.", field="quote")
         if draft.near is not None and self.text.startswith(quote, draft.near):
             return quote, draft.near
         span = locate(self.text, quote, near=draft.near)
@@ -111,15 +115,25 @@ def _head_of(actor: Actor, source_id: str) -> SourceRevision:
 
 
 def _require_still_head(change: Change, revision: SourceRevision) -> None:
-    live = head_revisions().filter(id=revision.id, source__withdrawn_at=None)
+    live = (head_revisions() | stages()).filter(id=revision.id, source__withdrawn_at=None)
     if change.scope.withdrawn_at or not live.exists():
         raise Stale("The source has changed or was withdrawn. Open it again.")
 
 
-def _earlier(proposals: Sequence[Proposal]) -> dict[str, Proposal]:
-    """The latest proposal of each claim. The fingerprint is already specific to the scope."""
-    found = Proposal.objects.filter(fingerprint__in=[each.fingerprint for each in proposals])
-    return {each.fingerprint: each for each in sorted(found, key=lambda p: (p.is_open, p.id))}
+def unseen(
+    change: Change, proposals: Sequence[Proposal], stage: str, allowing: Collection[Past]
+) -> list[Proposal]:
+    """One proposal for each claim that is new to the scope, or has one of these pasts."""
+    known = histories(change.scope.id, [each.fingerprint for each in proposals], stage=stage)
+    first: dict[str, Proposal] = {}
+    for each in proposals:
+        if each.fingerprint not in known or known[each.fingerprint].past in allowing:
+            first.setdefault(each.fingerprint, each)
+    return list(first.values())
+
+
+def rule_draft(text: str, rule: Rule) -> Draft:
+    return Draft(rule.claim, rule.kind, text[rule.start : rule.end], near=rule.start)
 
 
 def successor_of(revision: Revision, purpose: Proposal.Purpose) -> Proposal:
@@ -142,9 +156,41 @@ def successor_of(revision: Revision, purpose: Proposal.Purpose) -> Proposal:
 
 def save_proposals(change: Change, proposals: Sequence[Proposal]) -> None:
     for proposal in proposals:
-        proposal.proposed_by, proposal.proposed_at = change.actor.id, change.now
+        if not proposal.proposed_by:
+            proposal.proposed_by, proposal.proposed_at = change.actor.id, change.now
         _log(change, "proposal.made", proposal)
     Proposal.objects.bulk_create(proposals)
+
+
+def close_proposals(change: Change, proposals: Sequence[Proposal], reason: str) -> None:
+    Proposal.objects.filter(id__in=[each.id for each in proposals]).update(
+        state=Proposal.State.CLOSED, reason=reason, decided_by=None, decided_at=change.now
+    )
+    for proposal in proposals:
+        change.log("proposal.closed", proposal.id, record_id=proposal.record_key, reason=reason)
+
+
+def carry_over(change: Change, proposals: Sequence[Proposal]) -> None:
+    """Saves proposals that were aimed at a newer source revision or record head.
+
+    Signed bytes cannot change, so a signed one is closed and an unsigned copy takes its place.
+    """
+    signed = [each for each in proposals if hasattr(each, "revision")]
+    close_proposals(change, signed, "What it was signed against has changed. A copy is in review.")
+    save_proposals(change, [_unsigned_copy(each) for each in signed])
+    for proposal in proposals:
+        if not hasattr(proposal, "revision"):
+            proposal.version += 1
+            proposal.save()
+            _log(change, "proposal.carried", proposal)
+
+
+def _unsigned_copy(proposal: Proposal) -> Proposal:
+    fresh = {"id", "version", "signed_at", "acknowledged_by"}
+    if proposal.replaces_id is None:
+        fresh.add("record_key")
+    names = {each.attname for each in Proposal._meta.concrete_fields} - fresh
+    return Proposal(**{name: getattr(proposal, name) for name in names})
 
 
 def _log(change: Change, action: str, proposal: Proposal) -> None:
@@ -159,14 +205,17 @@ def _log(change: Change, action: str, proposal: Proposal) -> None:
 
 
 def propose(actor: Actor, *, source_id: str, draft: Draft, again: bool = False) -> Proposal:
-    """`again` knowingly brings back a claim that was rejected."""
+    """`again` knowingly brings back a claim that was rejected or has lapsed."""
     revision = _head_of(actor, source_id)
     proposal = Drafter(revision).fill(Proposal(), draft)
     with scope_change(actor, proposal.scope_id, Right.PROPOSE) as change:
         _require_still_head(change, revision)
-        earlier = _earlier([proposal]).get(proposal.fingerprint)
-        if earlier and not (again and earlier.state == Proposal.State.REJECTED):
-            raise Repeated(earlier)
+        if history := histories(change.scope.id, [proposal.fingerprint]).get(proposal.fingerprint):
+            may_repeat = history.past in (*LAPSED, Past.REJECTED) or (
+                history.past == Past.WITHDRAWN and access_of(actor, change.scope.id)["own"]
+            )
+            if not (again and may_repeat):
+                raise Repeated(history, may_repeat=may_repeat)
         save_proposals(change, [proposal])
     return proposal
 
@@ -185,18 +234,15 @@ def propose_rules(actor: Actor, *, source_id: str) -> Split:
     for first in range(0, len(rules), CHUNK):
         proposals = []
         for rule in rules[first : first + CHUNK]:
-            draft = Draft(
-                rule.claim, rule.kind, drafter.text[rule.start : rule.end], near=rule.start
-            )
             try:
-                proposals.append(drafter.fill(Proposal(), draft))
+                proposals.append(drafter.fill(Proposal(), rule_draft(drafter.text, rule)))
             except Refusal as refusal:
                 line = drafter.text.count("\n", 0, rule.start) + 1
                 split.problems.append(f"Line {line}: {refusal}")
         with scope_change(actor, revision.source.scope_id, Right.PROPOSE) as change:
             _require_still_head(change, revision)
-            known = _earlier(proposals)
-            new = [each for each in proposals if known.setdefault(each.fingerprint, each) is each]
+            new = unseen(change, proposals, "", allowing=[Past.CLOSED])
+            SourceRevision.objects.filter(id=revision.id).update(is_split=True)
             save_proposals(change, new)
         split.created += new
         split.repeated += len(proposals) - len(new)
@@ -220,21 +266,37 @@ def editable_proposal(actor: Actor, proposal_id: str) -> Proposal:
     return proposal
 
 
+def quotable_revision(proposal: Proposal) -> SourceRevision:
+    cited = proposal.source_revision
+    return cited if cited.is_staged else head_revisions().get(source_id=cited.source_id)
+
+
 def edit_proposal(actor: Actor, *, proposal_id: str, version: int, draft: Draft) -> None:
-    """Makes a new candidate, quoted from the source's latest revision."""
+    """Makes a new candidate, quoted from the source's latest revision or its own stage."""
     edited = editable_proposal(actor, proposal_id)
-    revision = _head_of(actor, edited.source_revision.source_id)
+    revision = quotable_revision(edited)
     Drafter(revision).fill(edited, draft)
     with scope_change(actor, edited.scope_id, Right.PROPOSE) as change:
         stored = open_proposal(proposal_id, version)
         if hasattr(stored, "revision"):
             raise Stale("A signature has frozen these bytes. Reject it and propose a new claim.")
         _require_still_head(change, revision)
-        earlier = _earlier([edited]).get(edited.fingerprint)
-        if earlier and earlier.record_key != edited.record_key and earlier.state != "rejected":
-            raise Repeated(earlier)
+        _require_unclaimed(edited)
+        if stored.replaces:
+            edited.replaces_id = stored.replaces.record.head_id
+            edited.purpose = Proposal.Purpose.UPDATE
         edited.state, edited.version = Proposal.State.PENDING, version + 1
         edited.edited_by = sorted({*stored.edited_by, actor.id})
         edited.reason, edited.decided_by_id = stored.reason, stored.decided_by_id
         edited.save()
         _log(change, "proposal.edited", edited)
+
+
+def _require_unclaimed(edited: Proposal) -> None:
+    claim = edited.fingerprint
+    found = histories(edited.scope_id, [claim], stage=edited.stage, ignoring=edited.record_key)
+    if claim in found and found[claim].past not in (*LAPSED, Past.REJECTED):
+        raise Repeated(found[claim])
+    twins = Proposal.objects.filter(fingerprint=claim, stage=edited.stage, decided_at=None)
+    if twin := twins.exclude(id=edited.id).first():
+        raise Repeated(History(Past.OPEN, twin))

@@ -44,6 +44,8 @@ class SourceRevision(models.Model):
     reconciling = models.BooleanField(default=False)
     # Its rules have been proposed, so the rules that a later revision adds will be too.
     is_split = models.BooleanField(default=False)
+    # New rules that could not be proposed, as when one is too long.
+    unfit_rules = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [

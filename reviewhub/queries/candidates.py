@@ -13,7 +13,7 @@ from reviewhub.models import Permission, Proposal, Revision, Scope
 from reviewhub.queries.actors import User
 from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import Stale
-from reviewhub.queries.signatures import authors, signatures_of
+from reviewhub.queries.signatures import authors, lacks_passkey, signatures_of
 from reviewhub.queries.sources import Excerpt, Slices, covering, excerpt, live_permissions
 
 TOKEN_LIFETIME = timedelta(hours=2)
@@ -32,6 +32,7 @@ class Seen:
     policy_version: int
     permission_id: str
     sha256: str
+    replaces_id: str
 
     @property
     def opened_at(self) -> datetime:
@@ -71,6 +72,16 @@ class Candidate:
             return False
         return any(a.approver_id == self.seen.reviewer_id for a in self.frozen.approvals.all())
 
+    @property
+    def needs_own_page(self) -> str:
+        """Why a claim beside its quote is not enough to decide this."""
+        proposal = self.proposal
+        if proposal.supersedes_id:
+            return "It supersedes another record, which its own page shows."
+        if proposal.purpose in (Proposal.Purpose.UPDATE, Proposal.Purpose.RETIREMENT):
+            return "It changes a live record. Its own page shows how."
+        return "A pointer is confirmed on its own page." if proposal.is_pointer else ""
+
     def was_shown_as(self, token: str | None, user: User) -> bool:
         try:
             return Seen.from_token(token or "", user).proposal_version == self.proposal.version
@@ -80,7 +91,9 @@ class Candidate:
 
 def reviewable() -> QuerySet[Proposal]:
     """Proposals with the rows that `build_candidates` reads."""
-    return Proposal.objects.select_related("source_revision__source", "revision")
+    return Proposal.objects.select_related("source_revision__source", "revision").prefetch_related(
+        "replaces__record", "replaces__proposal", "supersedes"
+    )
 
 
 def record_bytes(proposal: Proposal, reviewer_id: str, reviewed_at: datetime) -> bytes:
@@ -95,7 +108,7 @@ def record_bytes(proposal: Proposal, reviewer_id: str, reviewed_at: datetime) ->
             quote=proposal.quote,
             valid_from=proposal.valid_from,
             checked_at=reviewed_at,
-            status="active",
+            status=proposal.record_status,
             reviewer_id=reviewer_id,
             reviewed_at=reviewed_at,
         )
@@ -136,6 +149,7 @@ def build_candidates(
             scope.policy_version,
             permission.id if permission else "",
             sha256_hex(content),
+            proposal.replaces_id or "",
         )
         found = excerpts.get(proposal.id)
         blocker = _blocker(user, scope, proposal, revision, permission, found)
@@ -144,8 +158,53 @@ def build_candidates(
 
 
 def decided_sentence(proposal: Proposal) -> str:
+    if proposal.state == Proposal.State.CLOSED:
+        return f"This proposal has been closed. {proposal.reason}".strip()
     who = proposal.decided_by.name if proposal.decided_by else "ReviewHub"
     return f"{who} has already {proposal.state} this proposal."
+
+
+def awaits_owner(proposal: Proposal) -> bool:
+    """An owner acknowledges a changed claim, and the return of a withdrawn record."""
+    live = proposal.replaces
+    if live is None or proposal.purpose == Proposal.Purpose.NEW or proposal.acknowledged_by:
+        return False
+    changed = (proposal.claim, proposal.kind) != (live.proposal.claim, live.kind)
+    return changed or live.record.withdrawn_at is not None
+
+
+def obstacles(scope: Scope, proposals: Sequence[Proposal]) -> dict[str, str]:
+    """By proposal ID: why it cannot be accepted, whoever has signed it."""
+    permissions = live_permissions(scope.id, {p.source_revision.source_id for p in proposals})
+    found = {
+        p.id: _obstacle(scope, p, bool(covering(permissions, p.source_revision.source_id)))
+        for p in proposals
+    }
+    return {key: sentence for key, sentence in found.items() if sentence}
+
+
+def _obstacle(scope: Scope, proposal: Proposal, permitted: bool) -> str:
+    cited = proposal.source_revision
+    if scope.withdrawn_at or cited.source.withdrawn_at or cited.source.erased_at:
+        return "Its source has been withdrawn."
+    if cited.discarded_at:
+        return "Its staged revision did not take effect."
+    if not cited.is_head and not cited.is_staged:
+        return "The source has a newer revision. Edit the proposal to quote it, or reject it."
+    if proposal.replaces:
+        record = proposal.replaces.record
+        own = proposal.revision.id if hasattr(proposal, "revision") else proposal.replaces_id
+        if record.erased_at or (record.withdrawn_at and record.withdrawn_at > proposal.proposed_at):
+            return "Its record has been withdrawn."
+        if record.superseded_by_id:
+            return "Its record has been superseded."
+        if record.head_id not in (proposal.replaces_id, own):
+            return "The record has changed since this update was proposed. Edit it, or reject it."
+    if proposal.is_open and proposal.supersedes and proposal.supersedes.superseded_by_id:
+        return "The record that it supersedes has been superseded by another."
+    if not permitted:
+        return "The owner has not given permission to store claims from this source."
+    return ""
 
 
 def _blocker(
@@ -156,29 +215,22 @@ def _blocker(
     permission: Permission | None,
     found: Excerpt | None,
 ) -> str:
-    source = proposal.source_revision.source
     approvals = frozen.approvals.all() if frozen else []
-    # An approved revision takes another signature if the policy has since grown stricter.
+    # Such a revision takes another signature only if the policy has since grown stricter.
+    complete = proposal.state == Proposal.State.APPROVED or (
+        proposal.is_open and proposal.signed_at
+    )
     wants_signature = (
-        frozen is not None
-        and proposal.state == Proposal.State.APPROVED
-        and signatures_of(frozen, approvals, scope, keys()).missing
+        frozen and complete and signatures_of(frozen, approvals, scope, keys()).missing
     )
     if not proposal.is_open and not wants_signature:
         return decided_sentence(proposal)
-    if any(each.approver_id == user.id for each in approvals):
+    if obstacle := _obstacle(scope, proposal, permission is not None):
+        return obstacle
+    if complete and not wants_signature:
+        return "It has every signature that it needs."
+    if any(each.approver_id == user.id and not lacks_passkey(each, scope) for each in approvals):
         return "You have signed these bytes. They wait for another reviewer."
-    if scope.withdrawn_at or source.withdrawn_at:
-        return "Its source has been withdrawn."
-    if proposal.source_revision.number != source.head_number:
-        return "The source has a newer revision. Edit the proposal to quote it, or reject it."
-    if proposal.replaces and proposal.replaces.record.head_id not in (
-        proposal.replaces_id,
-        frozen.id if frozen else proposal.replaces_id,
-    ):
-        return "The record has changed since this update was proposed."
-    if permission is None:
-        return "The owner has not given permission to store claims from this source."
     if found and found.quote != proposal.quote:
         return "The quote is not in the source."
     if not scope.allow_self_approval and user.id in authors(proposal):
@@ -187,6 +239,8 @@ def _blocker(
 
 
 def what_changed(seen: Seen, now_seen: Seen, now: datetime) -> str:
+    if seen.replaces_id != now_seen.replaces_id:
+        return "The record has changed since you opened this page. Review the new difference."
     if seen.proposal_version != now_seen.proposal_version:
         return "The proposal was edited after you opened it."
     if seen.proposal_state != now_seen.proposal_state:

@@ -1,8 +1,8 @@
 """The proposals that wait for a decision."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from reviewhub.models import Approval, Proposal
+from reviewhub.models import Approval, Proposal, SourceRevision
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
 
@@ -12,9 +12,36 @@ def proposals_for(user: User, state: str, right: Right = Right.READ) -> QuerySet
 
 
 def waiting_for(user: User) -> QuerySet[Proposal]:
-    """Pending in a scope that the user reviews, and not yet signed by them."""
+    """Pending in a scope that the user reviews, and in want of their signature or their click."""
     signed = Approval.objects.filter(revision__proposal=OuterRef("id"), approver_id=user.id)
-    return proposals_for(user, Proposal.State.PENDING, Right.REVIEW).filter(~Exists(signed))
+    pending = proposals_for(user, Proposal.State.PENDING, Right.REVIEW).filter(signed_at=None)
+    return pending.filter(~Exists(signed) | Q(scope__signatures_required=1))
+
+
+def waiting_for_owner(user: User) -> QuerySet[Proposal]:
+    """Fully signed, in a scope that the user owns, and in want of an acknowledgement."""
+    changed = ~Q(claim=F("replaces__proposal__claim"), kind=F("replaces__kind"))
+    return Proposal.objects.filter(
+        changed | Q(replaces__record__withdrawn_at__isnull=False),
+        scope__in=scope_ids(user, Right.OWN),
+        signed_at__isnull=False,
+        decided_at=None,
+        acknowledged_by="",
+        replaces__isnull=False,
+    )
+
+
+def revisions_to_review(user: User) -> QuerySet[SourceRevision]:
+    """New and staged source revisions with proposals that lack a signature."""
+    unsigned = Proposal.objects.filter(
+        source_revision=OuterRef("id"), state=Proposal.State.PENDING, signed_at=None
+    )
+    return SourceRevision.objects.filter(
+        Q(number=None, discarded_at=None) | Q(number__gt=1, number=F("source__head_number")),
+        Exists(unsigned) | Q(reconciling=True),
+        source__scope__in=scope_ids(user, Right.REVIEW),
+        source__withdrawn_at=None,
+    )
 
 
 def next_proposal_id(user: User, *, after: str = "", scope_id: str = "") -> str | None:

@@ -15,6 +15,10 @@ def head_revisions() -> QuerySet[SourceRevision]:
     return SourceRevision.objects.filter(number=F("source__head_number"))
 
 
+def stages() -> QuerySet[SourceRevision]:
+    return SourceRevision.objects.filter(number=None, discarded_at=None)
+
+
 def full_text(revision_id: str) -> str:
     chunks = Chunk.objects.filter(revision_id=revision_id).order_by("position")
     return "".join(chunks.values_list("text", flat=True))

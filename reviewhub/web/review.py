@@ -9,17 +9,23 @@ from django.shortcuts import redirect
 from django.urls import path, reverse
 from django.utils import timezone
 
+from reviewhub.actions.acceptance import accept, acknowledge
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.decisions import reject, request_changes
-from reviewhub.actions.proposals import edit_proposal, editable_proposal
-from reviewhub.models import Proposal
+from reviewhub.actions.proposals import edit_proposal, editable_proposal, quotable_revision
+from reviewhub.models import Proposal, Revision
 from reviewhub.queries.access import Right, find
-from reviewhub.queries.actors import User
-from reviewhub.queries.candidates import Seen, build_candidates, reviewable
+from reviewhub.queries.actors import SYSTEM, User
+from reviewhub.queries.candidates import Candidate, Seen, awaits_owner, build_candidates, reviewable
+from reviewhub.queries.changes import update_of
+from reviewhub.queries.installation import keys
+from reviewhub.queries.lifecycle import open_disputes
 from reviewhub.queries.people import names_of
-from reviewhub.queries.queue import next_proposal_id
+from reviewhub.queries.queue import next_proposal_id, waiting_for, waiting_for_owner
 from reviewhub.queries.refusals import Stale
-from reviewhub.queries.sources import Slices, head_revisions
+from reviewhub.queries.signatures import signatures_of
+from reviewhub.queries.sources import Slices
+from reviewhub.web.changes import changes_url
 from reviewhub.web.drafts import EditForm
 from reviewhub.web.forms import Form, Text, render_form
 from reviewhub.web.pages import as_id, page
@@ -41,9 +47,7 @@ class DecisionForm(Form):
 def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
     form = DecisionForm.of(request)
     if form.is_bound:
-        decided, _ = find(
-            user, Proposal.objects.only("scope", "record_key"), proposal_id, Right.REVIEW
-        )
+        decided, _ = find(user, Proposal.objects.all(), proposal_id, Right.REVIEW)
         if form.is_valid():
             with form.catching():
                 return _decide(request, user, decided, form.cleaned_data)
@@ -51,6 +55,7 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
     proposal, can = find(user, rows, proposal_id, Right.READ)
     opened = [(proposal, timezone.now())]
     [candidate] = build_candidates(user, proposal.scope, opened, margin=MARGIN_CHARS)
+    live = proposal.replaces
     return render_form(
         request,
         "review/proposal.html",
@@ -65,7 +70,32 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         if candidate.frozen
         else candidate.seen.opened_at + proposal.scope.freshness(proposal.kind),
         within=as_id(request.GET.get("scope")),
+        update=update_of(proposal, live) if live else None,
+        disputes=open_disputes(live.record) if live and proposal.is_open else [],
+        awaits_owner=proposal.is_open and awaits_owner(proposal),
+        signed_enough=_signed_enough(candidate),
+        changes_url=changes_url(proposal.source_revision),
     )
+
+
+def _signed_enough(candidate: Candidate) -> bool:
+    proposal, frozen = candidate.proposal, candidate.frozen
+    if not frozen or not proposal.is_open:
+        return False
+    if proposal.signed_at and proposal.source_revision.is_staged:
+        return False
+    return not signatures_of(frozen, frozen.approvals.all(), proposal.scope, keys()).missing
+
+
+def _what_next(revision: Revision) -> str:
+    proposal = revision.proposal
+    if revision.accepted_at:
+        return ""
+    if not Proposal.objects.filter(id=proposal.id, signed_at__isnull=False).exists():
+        return " It waits for a second signature."
+    if awaits_owner(proposal):
+        return " It waits for an owner's acknowledgement."
+    return " It takes effect when its staged revision is pushed."
 
 
 def _decide(
@@ -82,20 +112,47 @@ def _decide(
             scope_id=proposal.scope_id,
             tokens=[typed["candidate"]],
             confirmed_pointers=confirmed,
+            passkey=request.POST.get("passkey", ""),
         )
-        waits = "" if revision.accepted_at else " It waits for a second signature."
-        messages.success(request, f"Signed {revision.sha256[:12]}.{waits}")
+        messages.success(request, f"Signed {revision.sha256[:12]}.{_what_next(revision)}")
         at_the_end = reverse("record", args=[proposal.record_key])
     else:
         rejecting = typed["decision"] == "reject"
         decide = reject if rejecting else request_changes
         decide(user, proposal_id=proposal.id, version=seen.proposal_version, reason=typed["reason"])
         messages.success(request, "Rejected." if rejecting else "Changes requested.")
+    if proposal.proposed_by == SYSTEM.id and proposal.source_revision.number != 1:
+        return _go_on_with_changes(user, proposal)
     within = as_id(request.GET.get("scope"))
     following = next_proposal_id(user, after=proposal.id, scope_id=within)
     if following is None:
         return redirect(at_the_end)
     return redirect(reverse("review", args=[following]) + (f"?scope={within}" if within else ""))
+
+
+def _go_on_with_changes(user: User, decided: Proposal) -> HttpResponse:
+    """The same revision's next real review, and after the last, its batch."""
+    reviews = waiting_for(user).filter(
+        source_revision=decided.source_revision_id,
+        purpose__in=[Proposal.Purpose.UPDATE, Proposal.Purpose.NEW],
+    )
+    if following := reviews.exclude(id=decided.id).order_by("id").first():
+        return redirect("review", following.id)
+    return redirect(changes_url(decided.source_revision))
+
+
+@page("POST")
+def acknowledge_change(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
+    acknowledge(user, proposal_id=proposal_id)
+    messages.success(request, "Acknowledged.")
+    following = waiting_for_owner(user).order_by("id").first()
+    return redirect("review", following.id if following else proposal_id)
+
+
+@page("POST")
+def accept_as_signed(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
+    accept(user, proposal_id=proposal_id)
+    return redirect("review", proposal_id)
 
 
 @page("GET", "POST")
@@ -113,7 +170,7 @@ def edit(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         proposal.refresh_from_db()
         form.data = form.data.copy()
         form.data["version"] = proposal.version
-    head = head_revisions().get(source_id=proposal.source_revision.source_id)
+    head = quotable_revision(proposal)
     around = min(proposal.quote_start or 0, head.length)
     span = (head.id, max(around - EDIT_MARGIN_CHARS, 0), around + 2 * EDIT_MARGIN_CHARS)
     return render_form(
@@ -130,4 +187,6 @@ def edit(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
 urlpatterns = [
     path("review/<id:proposal_id>/", review, name="review"),
     path("review/<id:proposal_id>/edit/", edit, name="edit"),
+    path("review/<id:proposal_id>/acknowledge/", acknowledge_change, name="acknowledge"),
+    path("review/<id:proposal_id>/accept/", accept_as_signed, name="accept"),
 ]

@@ -1,5 +1,6 @@
 """Adding a source, giving permission for it, and proposing claims from it."""
 
+from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -8,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import path, reverse
+from django.utils import timezone
 
 from reviewhub.actions.permissions import grant_permission, revoke_permission
 from reviewhub.actions.proposals import Repeated, propose, propose_rules
@@ -15,12 +17,14 @@ from reviewhub.actions.sources import add_source
 from reviewhub.models import Proposal, Source
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
+from reviewhub.queries.changes import stopped_by
 from reviewhub.queries.sources import (
     Slices,
     consumers_of,
     covering,
     head_revisions,
     live_permissions,
+    stages,
 )
 from reviewhub.text.extract import MAX_SOURCE_BYTES
 from reviewhub.web.drafts import DraftForm
@@ -34,7 +38,9 @@ PART_CHARS, OVERLAP_CHARS = 100_000, 16_000
 
 class ContentForm(Form):
     file = forms.FileField(
-        label="Upload a file", required=False, help_text="Text or Markdown, up to 25 MB."
+        label="Upload a file",
+        required=False,
+        help_text="Markdown, text, HTML, PDF or DOCX, up to 25 MB.",
     )
     text = Text(label="Or paste its text", rows=8, required=False, strip=False)
     effective_at = Day(label="In effect since", required=False, help_text="Today, if left empty.")
@@ -92,6 +98,7 @@ def new_source(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
                 title=typed["title"] or (typed["file"].name if typed["file"] else first_line),
                 data=typed["data"],
                 effective_at=typed["effective_at"],
+                name=typed["file"].name if typed["file"] else "",
             )
             if typed.get("permit"):
                 grant_permission(user, scope_id=scope_id, source_id=revision.source_id)
@@ -103,6 +110,8 @@ def new_source(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
 def source(request: HttpRequest, user: User, source_id: str) -> HttpResponse:
     right = Right.PROPOSE if request.method == "POST" else Right.READ
     found, can = find(user, Source.objects.select_related("scope__workspace"), source_id, right)
+    if found.erased_at:
+        return redirect(f"/sources/{source_id}/erase/")
     form = DraftForm.of(request)
     if form.is_valid():
         with form.catching():
@@ -118,6 +127,8 @@ def source(request: HttpRequest, user: User, source_id: str) -> HttpResponse:
     asked = request.GET.get("part", "")
     part = min(max(int(asked), 1), parts) if asked.isdecimal() and len(asked) < 9 else 1
     span = (revision.id, (part - 1) * PART_CHARS, part * PART_CHARS + OVERLAP_CHARS)
+    listed = paged(request, found.revisions.all(), newest_first=True)
+    every = found.heartbeat_every
     return render_form(
         request,
         "sources/source.html",
@@ -133,7 +144,13 @@ def source(request: HttpRequest, user: User, source_id: str) -> HttpResponse:
         permissions=live_permissions(found.scope_id, [found.id]),
         consumers=consumers_of(found.scope_id),
         has_pending=revision.proposals.filter(state=Proposal.State.PENDING).exists(),
-        earlier=form.refusal.earlier if isinstance(form.refusal, Repeated) else None,
+        page=listed,
+        revisions=listed.rows,
+        staged=stages().filter(source=found).order_by("id"),
+        stopped=stopped_by(revision).count(),
+        overdue=found.heartbeat_due_at and found.heartbeat_due_at <= timezone.now(),
+        heartbeat_hours=f"{every / timedelta(hours=1):g}" if every else "",
+        repeated=form.refusal if isinstance(form.refusal, Repeated) else None,
     )
 
 
@@ -145,8 +162,10 @@ def split(request: HttpRequest, user: User, source_id: str) -> HttpResponse:
     known = f" {result.repeated:,} had been proposed before." if result.repeated else ""
     messages.success(request, f"{made:,} rule{pluralize(made)} proposed.{known}")
     if result.problems:
-        shown = " ".join(result.problems[:5])
-        messages.warning(request, f"{len(result.problems):,} could not be proposed. {shown}")
+        # Only the lines: a message outlives the page, and an erasure cannot reach it.
+        lines = ", ".join(each.partition(":")[0].lower() for each in result.problems[:5])
+        count = len(result.problems)
+        messages.warning(request, f"{count:,} could not be proposed as a record: see {lines}.")
     if made and can["review"]:
         return redirect(f"{reverse('batch', args=[found.scope_id])}?source={source_id}")
     return redirect("source", source_id)
