@@ -277,11 +277,12 @@ def open_hold(
     )
     if created:
         delivery_id = operation.delivery_id if operation else None
+        ids = (target_id, delivery_id, revision_id, operation.id if operation else None)
         change.log(
             "hold.opened",
             held.id,
             record_id=record_id,
-            related=[each for each in (target_id, delivery_id) if each],
+            related=[*dict.fromkeys(filter(None, ids))],
             outcome="held",
             reason=stop.reason,
             sentence=stop.sentence,

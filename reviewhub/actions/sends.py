@@ -30,10 +30,7 @@ def send_of(operation: Operation) -> Send:
 
 
 def begin_session(operation: Operation) -> None:
-    send = send_of(operation)
     with leased_change(operation) as change:
-        send.workspace_id, send.agent_id = operation.scope.workspace_id, send.consumer.agent_id
-        send.save(update_fields=["workspace", "agent_id"])
         begin_request(change, [operation])
 
 
@@ -147,7 +144,8 @@ def record_turn(operation: Operation, turn: Turn) -> None:
 
 
 def discard_session(change: Change, send: Send) -> None:
-    if send.workspace_id:
+    # A create that is still in flight has left no ID yet, but it will leave a session.
+    if send.session_id or send.operations.exclude(unsure_since=None).exists():
         add_operation(change, Operation.Kind.DISCARD_SESSION, send=send)
 
 

@@ -18,10 +18,14 @@ from reviewhub.actions.operations import (
     settle,
     still_leased,
 )
+from reviewhub.actions.proposals import close_proposals
 from reviewhub.models import Hold, Operation, Proposal, Record, Scope, Source
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import SYSTEM, User
 from reviewhub.queries.refusals import NotVisible, Refusal
+from reviewhub.queries.removal import Target
+
+WHY_CLOSED = "Its record, source or scope was withdrawn."
 
 
 def _check_reason(reason: str) -> None:
@@ -86,8 +90,8 @@ def fan_out(operation: Operation) -> bool:
             operation.plan["after"] = ids[-1]
             operation.save(update_fields=["plan"])
             return True
-        if ids := list(proposals.filter(decided_at=None).values_list("id", flat=True)[:CHUNK]):
-            close_proposals(change, Proposal.objects.filter(id__in=ids))
+        if still_open := list(proposals.filter(decided_at=None)[:CHUNK]):
+            close_proposals(change, still_open, WHY_CLOSED)
             return True
         finish(change, [operation])
         return False
@@ -116,22 +120,22 @@ def mark_records_withdrawn(
 
 def stop_work_on(change: Change, record_ids: Sequence[str]) -> None:
     """Runs are left to the gate, which refuses them and says why."""
-    close_proposals(change, Proposal.objects.filter(record_key__in=record_ids))
+    still_open = Proposal.objects.filter(record_key__in=record_ids, decided_at=None)
+    close_proposals(change, list(still_open), WHY_CLOSED)
     unfinished = Operation.objects.filter(record__in=record_ids, state__in=UNFINISHED)
     finish(change, list(unfinished), Operation.State.CANCELLED)
     clear_holds(change, Hold.objects.filter(target_id__in=record_ids), "withdrawn")
 
 
-def close_proposals(change: Change, proposals: QuerySet[Proposal]) -> None:
-    still_open = dict(proposals.filter(decided_at=None).values_list("id", "record_key"))
-    Proposal.objects.filter(id__in=still_open).update(
-        state=Proposal.State.CLOSED,
-        decided_at=change.now,
-        decided_by=None,
-        reason="Its record, source or scope was withdrawn.",
-    )
-    for proposal_id, record_key in still_open.items():
-        change.log("proposal.closed", proposal_id, record_id=record_key)
+def interrupt_sessions(user: User, target: Target) -> None:
+    with scope_change(user, target.scope_id, Right.OWN) as change:
+        asked = target.unfinished_work().exclude(send=None).values("send")
+        sends = list(target.running().exclude(id__in=asked).only("delivery"))
+        add_operations(
+            change, [Operation(kind=Operation.Kind.INTERRUPT, send=send) for send in sends]
+        )
+        for send in sends:
+            change.log("session.interrupt_requested", send.id, related=[send.delivery_id])
 
 
 def settle_deletions(outcomes: Sequence[tuple[Operation, Later | Stop | None]]) -> None:

@@ -13,6 +13,7 @@ from reviewhub.jobs.connections import each, provider_for
 from reviewhub.jobs.outcomes import after_error
 from reviewhub.jobs.reach import require_workspace
 from reviewhub.models import Operation, Record, Store
+from reviewhub.models.stores import StoreState
 from reviewhub.provider.errors import NotApplied, NotFound, ProviderError, Unknown
 from reviewhub.queries.attempts import may_still_land
 
@@ -23,6 +24,8 @@ UNDER_WAY = Later("Waiting for a request that is already under way.", timedelta(
 
 
 def store_exists(provider: "Provider", store: Store) -> bool:
+    if StoreState.objects.filter(store=store, deleted_at__isnull=False).exists():
+        return False
     try:
         provider.stores.retrieve(store.provider_id)
     except NotFound:

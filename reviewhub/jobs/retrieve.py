@@ -53,11 +53,11 @@ def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
         assert store is not None  # noqa: S101 - a confirmed revision has been placed
         return read_back(provider, revision, store.provider_id, revision.record.memory_id)
 
-    # After a failure only the rest is retrieved. A send retrieves again what has aged since.
+    # A repeat fetches only what is missing. A send also fetches again what has aged.
     earlier = Receipt.objects.filter(delivery=operation.delivery_id)
     if operation.send_id:
         earlier = earlier.filter(retrieved_at__gt=timezone.now() - RETRIEVAL_LIFETIME)
-    retrieved = set(earlier.values_list("revision", flat=True) if operation.failures else ())
+    retrieved = set(earlier.values_list("revision", flat=True))
     revisions = [
         verdict.revision
         for verdict in verdicts

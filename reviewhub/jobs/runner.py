@@ -22,6 +22,7 @@ from reviewhub.actions.withdrawals import fan_out
 from reviewhub.jobs.connections import provider_for
 from reviewhub.jobs.deletion import delete_withdrawn
 from reviewhub.jobs.drift import check_drift
+from reviewhub.jobs.erase import run_erasure
 from reviewhub.jobs.move import move
 from reviewhub.jobs.outcomes import after_crash, after_error
 from reviewhub.jobs.provision import provision
@@ -88,6 +89,8 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
             return discard(operation)
         case Operation.Kind.INTERRUPT:
             return interrupt(operation)
+        case Operation.Kind.ERASE:
+            return run_erasure(operation)
         case Operation.Kind.WITHDRAW:
             while fan_out(operation):
                 pass

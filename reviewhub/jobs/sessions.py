@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def workspace_of(send: Send) -> Workspace:
-    return send.workspace or send.scope.workspace
+    return send.consumer.workspace or send.scope.workspace
 
 
 def _interrupted(provider: "Provider", session_id: str) -> bool:
@@ -42,7 +42,9 @@ def delete_sessions_of(provider: "Provider", send: Send) -> Later | None:
     ids = [send.session_id]
     if not send.session_id:
         # The reply to the create was never kept.
-        found = provider.sessions.find(agent_id=send.agent_id, since=send.created_at, token=send.id)
+        found = provider.sessions.find(
+            agent_id=send.consumer.agent_id, since=send.created_at, token=send.id
+        )
         ids = [session["id"] for session in found]
     return next(filter(None, [_delete_session(provider, each) for each in ids]), None)
 

@@ -5,7 +5,6 @@ from reviewhub.models.fields import BytesField, IdField, NewId
 from reviewhub.models.people import Person
 from reviewhub.models.records import Revision
 from reviewhub.models.scopes import Consumer, Scope
-from reviewhub.models.workspaces import Workspace
 
 
 class Delivery(models.Model):
@@ -44,11 +43,6 @@ class Send(models.Model):
     cap_cents = models.PositiveIntegerField()
     created_at = models.DateTimeField()
 
-    # Where a session was requested. The scope may have moved on by the time it is deleted.
-    workspace = models.ForeignKey(
-        Workspace, models.PROTECT, null=True, related_name="+", db_index=False
-    )
-    agent_id = models.CharField(max_length=200, blank=True)
     session_id = models.CharField(max_length=200, blank=True, db_index=True)
     # The session and environment as the isolation check saw them, and the attestations it used.
     isolation = models.JSONField(default=dict)

@@ -49,6 +49,7 @@ class Erasure(models.Model):
         SNAPSHOTS = "snapshots", "Delete snapshots and quarantined files"
         ROWS = "rows", "Delete revisions, approvals and journal details"
         SOURCES = "sources", "Delete source text that nothing else cites"
+        SCOPE = "scope", "Delete what is left of an erased scope"
         COMPACT = "compact", "Rewrite the database file"
         FLUSH = "flush", "Empty the database's log"
         RECEIPT = "receipt", "Sign the receipt"

@@ -31,7 +31,11 @@ def revisions_in(delivery_id: str) -> QuerySet[Revision]:
 
 def runs() -> QuerySet[Delivery]:
     """Deliveries with the rows that `run_of` reads."""
-    sends = Send.objects.filter(abandoned_at=None).select_related("consumer").defer("message")
+    sends = (
+        Send.objects.filter(abandoned_at=None)
+        .select_related("consumer__workspace")
+        .defer("message")
+    )
     return Delivery.objects.select_related("requested_by").prefetch_related(
         # Operations first: a run that they show as finished then has its answers too.
         "operations",

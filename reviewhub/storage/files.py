@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -63,24 +64,37 @@ class FileStore:
                 path.rename(path.with_name(f"{sha256}.quarantine-{secrets.token_hex(8)}"))
                 sync_folder(path.parent)
 
-    def remove(self, folder: str, sha256: str) -> None:
+    def remove(self, folder: str, sha256: str) -> int:
         """Delete the file, its quarantined copies and any temporary file that a crash left."""
         copies = self._copies(folder, sha256)
         for copy in copies:
             copy.unlink(missing_ok=True)
         if copies:
             sync_folder(copies[0].parent)
+            if self.exists(folder, sha256):
+                raise StorageError(f"A file in {folder} is still there after its deletion.")
+        return len(copies)
+
+    def remove_folder(self, folder: str) -> None:
+        """Also takes the files that no row names, which a failed transaction can leave."""
+        path = self._folder(folder)
+        if path.exists():
+            shutil.rmtree(path)
+            sync_folder(path.parent)
 
     def exists(self, folder: str, sha256: str) -> bool:
         """Whether anything that `remove` deletes is still there."""
         return bool(self._copies(folder, sha256))
 
     def path(self, folder: str, sha256: str) -> Path:
-        if not _FOLDER.fullmatch(folder):
-            raise ValueError(f"{folder!r} is not a storage folder, such as snapshots/scp_ab12.")
         if not SHA256_HEX.fullmatch(sha256):
             raise ValueError("A file's address is 64 lowercase hexadecimal digits.")
-        return self.root.joinpath(folder, sha256[:2], sha256)
+        return self._folder(folder).joinpath(sha256[:2], sha256)
+
+    def _folder(self, folder: str) -> Path:
+        if not _FOLDER.fullmatch(folder):
+            raise ValueError(f"{folder!r} is not a storage folder, such as snapshots/scp_ab12.")
+        return self.root / folder
 
     def _copies(self, folder: str, sha256: str) -> list[Path]:
         # Not glob, which reports an unreadable folder as empty: erasure must not believe that.

@@ -15,7 +15,7 @@ from reviewhub.models import Hold, Kind, Revision, Scope, Send
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import excerpts_of
-from reviewhub.queries.deliveries import Run, model_of, run_of, runs, spent_this_month
+from reviewhub.queries.deliveries import Run, RunStatus, model_of, run_of, runs, spent_this_month
 from reviewhub.queries.sources import consumers_of
 from reviewhub.web.forms import Form, Ids, Text, render_form
 from reviewhub.web.pages import as_id, page, paged
@@ -113,6 +113,7 @@ def run(request: HttpRequest, user: User, delivery_id: str) -> HttpResponse:
         answers=[(send, marks[send.id], _tool_events(send)) for send in shown.sends],
         checkable=can["review"]
         and not shown.busy
+        and shown.status != RunStatus.ERASED
         and any(send.is_answered for send in shown.sends),
         cancellable=shown.status in ("held", "running")
         and not all(s.marked_at for s in shown.sends),
@@ -142,7 +143,9 @@ def _evidence(shown: Run, sent: list[Revision], ticked: list[str] | None) -> dic
         if all(revision.proposal.claim in text or revision.record_id in text for text in answers)
     }
     chosen = (
-        set(ticked) if ticked is not None else checked or (used if len(sent) > 1 else {sent[0].id})
+        set(ticked)
+        if ticked is not None
+        else checked or (used if len(sent) > 1 else {each.id for each in sent})
     )
     excerpts = excerpts_of([revision.proposal for revision in sent], MARGIN_CHARS)
     rows = [
@@ -164,7 +167,7 @@ def _evidence(shown: Run, sent: list[Revision], ticked: list[str] | None) -> dic
 
 @page("GET")
 def message(request: HttpRequest, user: User, send_id: str) -> HttpResponse:
-    send, _ = find(user, Send.objects.all(), send_id, Right.READ)
+    send, _ = find(user, Send.objects.filter(erased_at=None), send_id, Right.READ)
     return HttpResponse(send.message, content_type="text/plain; charset=utf-8")
 
 

@@ -1,0 +1,117 @@
+"""Erasing records from one store: delete each memory, redact each version, and read back."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.db.models import QuerySet
+
+from reviewhub.actions.change import CHUNK
+from reviewhub.formats.entry import Header
+from reviewhub.formats.record import record_path
+from reviewhub.jobs.connections import each, provider_for
+from reviewhub.jobs.deletion import delete_memories, store_exists
+from reviewhub.models import Entry, Receipt, Record, Revision, Store
+from reviewhub.models.erasures import Erasure
+from reviewhub.provider.errors import NotApplied, NotFound, ProviderError
+from reviewhub.provider.shapes import Memory, MemoryVersion
+
+if TYPE_CHECKING:
+    from reviewhub.provider.client import Provider
+
+Progress = Callable[[str, int], None]
+
+
+def _records(erasure: Erasure) -> QuerySet[Record]:
+    return Record.objects.filter(id__in=erasure.items.values("target_id"))
+
+
+def stores_of(erasure: Erasure) -> QuerySet[Store]:
+    """Every store to which a write of these records was ever attempted."""
+    records = _records(erasure)
+    ids = {*records.values_list("store", flat=True)}
+    ids.update(Receipt.objects.filter(revision__record__in=records).values_list("store", flat=True))
+    entries = Entry.objects.filter(record_id__in=records.values("id"))
+    for action, header in entries.values_list("action", "header").iterator():
+        if action == "write.attempted":
+            ids.update(Header.decode(header).related)
+    used = ids.intersection(erasure.scope.stores.values_list("id", flat=True))
+    return Store.objects.filter(id__in=used).select_related("workspace", "scope")
+
+
+@dataclass(frozen=True)
+class _Marks:
+    """How the records are recognised, even renamed or copied behind ReviewHub's back."""
+
+    paths: set[str]
+    hashes: set[str]
+    memory_ids: set[str]
+    # The memories of records that stay.
+    spared: set[str]
+
+    def on(self, found: Memory | MemoryVersion) -> bool:
+        return found.path in self.paths or found.sha256 in self.hashes
+
+
+def _marks(erasure: Erasure, store: Store) -> _Marks:
+    records = _records(erasure)
+    receipts = Receipt.objects.filter(revision__record__in=records, store=store)
+    return _Marks(
+        {record_path(record_id) for record_id in records.values_list("id", flat=True)},
+        set(Revision.objects.filter(record__in=records).values_list("sha256", flat=True)),
+        set(receipts.values_list("memory_id", flat=True)),
+        set(store.records.filter(erased_at=None).values_list("memory_id", flat=True)),
+    )
+
+
+def erase_from_store(erasure: Erasure, store: Store, progress: Progress) -> None:
+    """Returns only once a fresh listing shows nothing left. Safe to repeat."""
+    provider = provider_for(store.workspace)
+    if not store_exists(provider, store):
+        return
+    marks = _marks(erasure, store)
+    live = list(provider.memories.list(store.provider_id))
+    versions = list(provider.versions.list(store.provider_id))
+    ours = marks.memory_ids | {memory.id for memory in live if marks.on(memory)}
+    ours |= {version.memory_id for version in versions if marks.on(version)}
+    ours -= marks.spared
+
+    deleted = {version.memory_id for version in versions if version.operation == "deleted"}
+    doomed = sorted((ours - deleted) | ours.intersection(memory.id for memory in live))
+    for first in range(0, len(doomed), CHUNK):
+        chunk = doomed[first : first + CHUNK]
+        errors = delete_memories(provider, store, chunk)
+        progress("Live memories deleted", len(chunk) - len(errors))
+        for error in errors.values():
+            raise error
+
+    def unredacted() -> list[MemoryVersion]:
+        return [
+            version
+            for version in provider.versions.list(store.provider_id)
+            if not version.redacted and (version.memory_id in ours or marks.on(version))
+        ]
+
+    left = unredacted()
+    # The marked versions go last: after a restart they are how a renamed memory is found again.
+    _redact(provider, store, [version for version in left if not marks.on(version)], progress)
+    _redact(provider, store, [version for version in left if marks.on(version)], progress)
+    if left and unredacted():
+        raise NotApplied("The provider still shows a version that is not redacted")
+
+
+def _redact(
+    provider: "Provider", store: Store, versions: Sequence[MemoryVersion], progress: Progress
+) -> None:
+    def redact(version: MemoryVersion) -> None:
+        # A version may expire meanwhile. The listing afterwards decides.
+        with suppress(NotFound):
+            provider.versions.redact(store.provider_id, version.id)
+
+    for first in range(0, len(versions), CHUNK):
+        results = each(redact, versions[first : first + CHUNK])
+        progress("Provider versions redacted", results.count(None))
+        for result in results:
+            if isinstance(result, ProviderError):
+                raise result

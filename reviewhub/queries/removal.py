@@ -1,0 +1,138 @@
+"""What a withdrawal or an erasure would reach, and who already received it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from reviewhub.formats.entry import Header
+from reviewhub.models import (
+    DeliveryItem,
+    Entry,
+    Operation,
+    Proposal,
+    Record,
+    Revision,
+    Send,
+    Source,
+)
+from reviewhub.models.erasures import Erasure, LegalHold
+from reviewhub.queries.deliveries import NOT_SENT
+
+
+def proposals_of(target_ids: Collection[str]) -> QuerySet[Proposal]:
+    """Each ID is a record's, standing for all its proposals, or a single proposal's."""
+    return Proposal.objects.filter(Q(record_key__in=target_ids) | Q(id__in=target_ids))
+
+
+def sends_with(revisions: QuerySet[Revision]) -> QuerySet[Send]:
+    """An abandoned send may date from before its run left the revision out."""
+    items = DeliveryItem.objects.filter(revision__in=revisions)
+    return Send.objects.filter(
+        Q(delivery__in=items.filter(left_out=False).values("delivery"))
+        | Q(delivery__in=items.values("delivery"), abandoned_at__isnull=False)
+    )
+
+
+def item_for(proposal: Proposal) -> str:
+    """Erasing a proposal takes its record too, unless the record stands without it."""
+    stands = Record.objects.filter(id=proposal.record_key, head__isnull=False).exists()
+    accepted = Revision.objects.filter(proposal=proposal, accepted_at__isnull=False).exists()
+    return proposal.id if stands and not accepted else proposal.record_key
+
+
+@dataclass(frozen=True)
+class Target:
+    """The given items, or with none a source, or with neither the whole scope."""
+
+    kind: Erasure.Kind
+    id: str
+    scope_id: str
+    items: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, row: Any) -> Self:
+        match row:
+            case Record():
+                return cls(Erasure.Kind.RECORD, row.id, row.scope_id, [row.id])
+            case Proposal():
+                return cls(Erasure.Kind.PROPOSAL, row.id, row.scope_id, [item_for(row)])
+            case Source():
+                return cls(Erasure.Kind.SOURCE, row.id, row.scope_id)
+            case _:
+                return cls(Erasure.Kind.SCOPE, row.id, row.id)
+
+    @property
+    def confirmation(self) -> str:
+        """What an owner types to erase it."""
+        return f"erase this {self.kind}"
+
+    def proposals(self) -> QuerySet[Proposal]:
+        if self.items:
+            return proposals_of(self.items)
+        if self.kind == Erasure.Kind.SOURCE:
+            signed = Revision.objects.filter(source_revision__source=self.id).values("record")
+            return Proposal.objects.filter(
+                Q(source_revision__source=self.id) | Q(record_key__in=signed),
+                scope=self.scope_id,
+            )
+        return Proposal.objects.filter(scope=self.scope_id)
+
+    def revisions(self) -> QuerySet[Revision]:
+        return Revision.objects.filter(proposal__in=self.proposals())
+
+    def records(self) -> QuerySet[Record]:
+        return Record.objects.filter(
+            id__in=self.revisions().exclude(accepted_at=None).values("record")
+        )
+
+    def sources(self) -> QuerySet[Source]:
+        if self.kind == Erasure.Kind.SCOPE:
+            return Source.objects.filter(scope=self.id, erased_at=None)
+        cited = self.proposals().values("source_revision__source")
+        return Source.objects.filter(Q(id__in=cited) | Q(id=self.id))
+
+    def shared_sources(self) -> QuerySet[Source]:
+        """Those that something else cites, so that their text stays."""
+        others = Proposal.objects.filter(source_revision__source=OuterRef("id"))
+        return self.sources().filter(Exists(others.exclude(id__in=self.proposals())))
+
+    def recipients(self) -> QuerySet[Send]:
+        marked = sends_with(self.revisions()).exclude(marked_at=None)
+        return marked.exclude(stop_reason=NOT_SENT)
+
+    def running(self) -> QuerySet[Send]:
+        return self.recipients().filter(ended_at=None, abandoned_at=None, erased_at=None)
+
+    def is_settling(self) -> bool:
+        """A send was marked, and it is not yet known whether it arrived."""
+        return self.running().filter(sent_at=None).exists()
+
+    def unfinished_work(self) -> QuerySet[Operation]:
+        """What a withdrawal still has to do."""
+        mine = Q(kind=Operation.Kind.DELETE_MEMORY, record__in=self.records())
+        mine |= Q(kind=Operation.Kind.INTERRUPT, send__in=self.recipients())
+        if not self.items:
+            mine |= Q(kind=Operation.Kind.WITHDRAW)
+        states = (Operation.State.PENDING, Operation.State.HELD)
+        return Operation.objects.filter(mine, scope=self.scope_id, state__in=states)
+
+    def legal_holds(self) -> QuerySet[LegalHold]:
+        holds = LegalHold.objects.filter(scope=self.scope_id)
+        if self.kind == Erasure.Kind.SCOPE:
+            return holds
+        return holds.filter(
+            Q(target_id__in=[self.scope_id, self.id])
+            | Q(target_id__in=self.proposals().values("record_key"))
+            | Q(target_id__in=self.proposals().values("source_revision__source"))
+        )
+
+
+def erasure_of(target_id: str) -> Erasure | None:
+    """The erasure that named this record, proposal, source or scope, or took it along."""
+    named = Erasure.objects.filter(target_id=target_id).first()
+    entries = Entry.objects.filter(subject_id=target_id, action="erasure.requested")
+    if named or not (entry := entries.order_by("index").first()):
+        return named
+    return Erasure.objects.get(id=Header.decode(entry.header).related[0])
