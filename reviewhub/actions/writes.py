@@ -3,15 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import Enum, auto
 
 from reviewhub.actions.change import Change, scope_change
-from reviewhub.actions.operations import Later, Stop, begin_request, finish, settle, still_leased
+from reviewhub.actions.operations import (
+    Later,
+    Stop,
+    begin_request,
+    clear_holds,
+    finish,
+    settle,
+    still_leased,
+)
+from reviewhub.actions.placement import close_store, note_state
 from reviewhub.actions.provisioning import request_provisioning
 from reviewhub.formats.record import record_path
-from reviewhub.models import Operation, Receipt, Record, Revision, Store
-from reviewhub.provider.shapes import Memory
+from reviewhub.models import Hold, Operation, Receipt, Record, Revision, Store
+from reviewhub.provider.shapes import Json, Memory
 from reviewhub.queries.actors import SYSTEM
-from reviewhub.queries.stores import store_with_room
+from reviewhub.queries.stores import REMOVED, store_with_room
 
 WAIT_FOR_STORE = Later("Waiting for a store with room.", timedelta(seconds=0.5))
 
@@ -20,6 +30,16 @@ WAIT_FOR_STORE = Later("Waiting for a store with room.", timedelta(seconds=0.5))
 class Write:
     operation: Operation
     revision: Revision
+    # The hash and version of each text that ReviewHub may have left in the memory, newest first.
+    # A revision that was never confirmed has no version.
+    bases: list[tuple[str, str]]
+    # The memory and version that an owner saw and chose to overwrite.
+    shown: Json | None
+
+    @property
+    def is_update(self) -> bool:
+        """A first attempt to put this revision over an earlier one, as opposed to a repair."""
+        return bool(self.bases and self.record.memory_id and not self.revision.version_id)
 
     @property
     def record(self) -> Record:
@@ -43,13 +63,57 @@ class Frozen:
     snapshot_sha256: str
 
 
+class Displaced(Enum):
+    """Why the record cannot stay in its store."""
+
+    FULL = auto()
+    ARCHIVED = auto()
+    # Its memory in a closed store is gone.
+    LEFT = auto()
+
+
+Outcome = Frozen | Displaced | Later | Stop
+
+
 def writes_of(operations: Sequence[Operation]) -> list[Write]:
     revisions = (
-        Revision.objects.select_related("record__store__workspace", "source_revision", "replaces")
+        Revision.objects.select_related(
+            "record__store__workspace", "record__store__state", "source_revision"
+        )
         .prefetch_related("approvals")
         .in_bulk([each.revision_id for each in operations])
     )
-    return [Write(each, revisions[each.revision_id]) for each in operations]
+    updated = [each.record_id for each in revisions.values() if each.replaces_id]
+    earlier = Revision.objects.filter(record__in=updated).defer("content").in_bulk()
+    conflicts = Hold.objects.filter(
+        target_id__in=updated, reason=Hold.Reason.WRITE_CONFLICT, cleared_at=None
+    )
+    merges = {
+        found["merge"]["proposal"]: found["merge"]
+        for found in conflicts.values_list("found", flat=True)
+        if "merge" in found
+    }
+    writes = []
+    for operation in operations:
+        revision = revisions[operation.revision_id]
+        shown = operation.plan.get("overwrite") or merges.get(revision.proposal_id)
+        writes.append(Write(operation, revision, _bases(revision, earlier), shown))
+    return writes
+
+
+def _bases(revision: Revision, earlier: Mapping[str, Revision]) -> list[tuple[str, str]]:
+    bases = []
+    while base := earlier.get(revision.replaces_id or ""):
+        bases.append((base.sha256, base.version_id))
+        if base.version_id:
+            break
+        revision = base
+    return bases
+
+
+def _removed(writes: Sequence[Write]) -> set[str]:
+    revisions = Revision.objects.filter(REMOVED, id__in=[write.revision.id for write in writes])
+    return set(revisions.values_list("id", flat=True))
 
 
 def _current(writes: Sequence[Write]) -> list[Write]:
@@ -57,14 +121,22 @@ def _current(writes: Sequence[Write]) -> list[Write]:
     return [write for write in writes if write.operation.id in leased]
 
 
-def begin_writes(writes: Sequence[Write], live_hashes: Mapping[str, str]) -> list[Write]:
+def begin_writes(writes: Sequence[Write], live: Mapping[str, Memory]) -> list[Write]:
     """Places new records in a store and journals each request. Returns those that may leave."""
     with scope_change(SYSTEM, writes[0].operation.scope_id, None) as change:
         current = _current(writes)
+        removed = _removed(current)
+        unwanted = [write.operation for write in current if write.revision.id in removed]
+        finish(change, unwanted, Operation.State.CANCELLED)
+        current = [write for write in current if write.revision.id not in removed]
         _place(change, [write for write in current if write.record.store_id is None])
         leaving = [write for write in current if write.record.store_id]
         begin_request(change, [write.operation for write in leaving])
         for write in leaving:
+            if over := live.get(write.operation.id):
+                # Whichever attempt confirms the update checks the history from this version on.
+                write.operation.plan["over"] = over.version_id
+                write.operation.save(update_fields=["plan"])
             change.log(
                 "write.attempted",
                 write.revision.id,
@@ -75,7 +147,7 @@ def begin_writes(writes: Sequence[Write], live_hashes: Mapping[str, str]) -> lis
                 store=write.store.provider_id,
                 path=write.path,
                 sha256=write.revision.sha256,
-                live_sha256=live_hashes.get(write.operation.id),
+                live_sha256=over.sha256 if over else None,
             )
     return leaving
 
@@ -131,25 +203,55 @@ def receipt_for(
     return receipt
 
 
-def settle_writes(outcomes: Sequence[tuple[Write, Frozen | Later | Stop]]) -> None:
+def settle_writes(outcomes: Sequence[tuple[Write, Outcome]]) -> None:
     if not outcomes:
         return
     with scope_change(SYSTEM, outcomes[0][0].operation.scope_id, None) as change:
-        current = {write.operation.id for write in _current([write for write, _ in outcomes])}
+        leased = _current([write for write, _ in outcomes])
+        current, removed = {write.operation.id for write in leased}, _removed(leased)
         confirmed, receipts = [], []
         for write, outcome in outcomes:
             if write.operation.id not in current:
                 continue
-            if not isinstance(outcome, Frozen):
+            if isinstance(outcome, Frozen):
+                # Even of a removed record: its withdrawal has to find the memory.
+                Record.objects.filter(id=write.record.id).update(memory_id=outcome.memory.id)
+            if isinstance(outcome, Displaced):
+                _displace(change, write, outcome)
+            elif write.revision.id in removed and not isinstance(outcome, Later):
+                finish(change, [write.operation], Operation.State.CANCELLED)
+            elif isinstance(outcome, Frozen):
+                receipts.append(_confirm(change, write.revision, outcome))
+                confirmed.append(write.operation)
+            else:
                 settle(change, write.operation, outcome)
-                continue
-            revision = write.revision
-            Record.objects.filter(id=write.record.id).update(memory_id=outcome.memory.id)
-            Revision.objects.filter(id=revision.id).update(
-                version_id=outcome.memory.version_id, confirmed_at=change.now
-            )
-            approval_id = min(approval.id for approval in revision.approvals.all())
-            receipts.append(receipt_for(change, revision, outcome, approval_id, None))
-            confirmed.append(write.operation)
         Receipt.objects.bulk_create(receipts)
         finish(change, confirmed)
+        overtaken = Hold.objects.filter(
+            target_id__in=[each.record_id for each in confirmed],
+            reason__in=(Hold.Reason.STORE_DIFFERS, Hold.Reason.WRITE_CONFLICT),
+            operation=None,
+        )
+        clear_holds(change, overtaken, "stored")
+
+
+def _confirm(change: Change, revision: Revision, frozen: Frozen) -> Receipt:
+    Revision.objects.filter(id=revision.id).update(
+        version_id=frozen.memory.version_id, confirmed_at=change.now
+    )
+    approval_id = min(approval.id for approval in revision.approvals.all())
+    return receipt_for(change, revision, frozen, approval_id, None)
+
+
+def _displace(change: Change, write: Write, why: Displaced) -> None:
+    store, record_id = write.store, write.record.id
+    if why is Displaced.ARCHIVED:
+        # The next attempt finds the store closed, and deletes the old memory first.
+        close_store(change, store)
+    else:
+        if why is Displaced.FULL and note_state(store, "full_at", change.now):
+            change.log("store.full", store.id)
+        Record.objects.filter(id=record_id).update(store=None, memory_id="")
+        change.log("record.displaced", record_id, record_id=record_id, related=[store.id])
+        write.operation.plan, write.operation.tries = {}, 0
+    settle(change, write.operation, Later("Moving to another store.", timedelta(0), True))

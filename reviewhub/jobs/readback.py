@@ -48,14 +48,36 @@ def _shown(data: bytes) -> str:
     return data[:SHOWN_BYTES].decode(errors="replace")
 
 
-def read_back(
-    provider: "Provider", revision: Revision, store_id: str, memory_id: str
-) -> Frozen | Stop:
-    memory = retrieve_or_none(provider, store_id, memory_id)
+def difference(
+    revision: Revision,
+    memory: Memory | None,
+    store_id: str,
+    memory_id: str,
+    *,
+    any_version: bool = False,
+) -> Stop | None:
     if memory is None:
         return store_differs("The memory has been deleted from the store.", None)
     if problem := check_retrieved(revision, memory, store_id=store_id, memory_id=memory_id):
         return store_differs(problem, memory)
+    if not any_version and memory.version_id != revision.version_id:
+        return store_differs("The memory was changed, and then changed back.", memory)
+    return None
+
+
+def read_back(
+    provider: "Provider",
+    revision: Revision,
+    store_id: str,
+    memory_id: str,
+    *,
+    any_version: bool = False,
+) -> Frozen | Stop:
+    """`any_version` is for a write, which has yet to learn its version."""
+    memory = retrieve_or_none(provider, store_id, memory_id)
+    if stop := difference(revision, memory, store_id, memory_id, any_version=any_version):
+        return stop
+    assert memory is not None  # noqa: S101 - an absent memory is a difference
     try:
         return Frozen(
             memory, files().freeze(snapshot_folder(revision.scope_id), memory.content or b"")

@@ -1,20 +1,49 @@
 """Stores a batch of approved revisions: inspect, request, locate, read back, settle."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from reviewhub.actions.operations import Later, Stop
-from reviewhub.actions.writes import Frozen, Write, begin_writes, settle_writes, writes_of
+from reviewhub.actions.operations import LeaseLost, Stop
+from reviewhub.actions.writes import (
+    Displaced,
+    Frozen,
+    Outcome,
+    Write,
+    begin_writes,
+    settle_writes,
+    writes_of,
+)
 from reviewhub.jobs.connections import each
-from reviewhub.jobs.inspection import Listings, ReadBack, Request, inspect, may_exist, not_visible
+from reviewhub.jobs.foreign import delete_foreign, foreign_memory
+from reviewhub.jobs.inspection import (
+    Listings,
+    ReadBack,
+    Request,
+    check_history,
+    differs,
+    inspect,
+    may_exist,
+    not_visible,
+)
 from reviewhub.jobs.outcomes import after_crash, after_error
-from reviewhub.jobs.readback import read_back, retrieve_or_none, store_differs
+from reviewhub.jobs.readback import read_back, retrieve_or_none
 from reviewhub.models import Hold, Operation
-from reviewhub.provider.errors import PathTaken, PreconditionFailed, ProviderError, Unknown
+from reviewhub.provider.errors import (
+    NotFound,
+    PathTaken,
+    PreconditionFailed,
+    ProviderError,
+    Refused,
+    Unknown,
+)
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
+
+# Refusals that are about the key or its account, and so say nothing about the store.
+NOT_ABOUT_THE_STORE = (None, 401, 402, 403, 404, 429)
 
 
 @dataclass(frozen=True)
@@ -26,12 +55,12 @@ class Locate:
 
 @dataclass(frozen=True)
 class Updated(ReadBack):
-    """An update was accepted over this version, which a lagging read may still return."""
+    """An update was requested over this version, which a lagging read may still return."""
 
     old_version_id: str
 
 
-Step = Request | Locate | ReadBack | Frozen | Later | Stop
+Step = Request | Locate | ReadBack | Outcome
 
 
 @dataclass
@@ -44,6 +73,12 @@ class _Item:
 
 def write_batch(provider: "Provider", operations: Sequence[Operation]) -> None:
     items = [_Item(write) for write in writes_of(operations)]
+    for item in items:
+        if "foreign" in item.write.operation.plan:
+            # Whatever is still in the way afterwards stops the request again.
+            with suppress(LeaseLost, Refused):
+                delete_foreign(provider, item.write.operation)
+            del item.write.operation.plan["foreign"]
     before = Listings(provider, [item.write for item in items if may_exist(item.write)])
     _advance(items, lambda write, _: inspect(provider, before, write))
 
@@ -54,9 +89,7 @@ def write_batch(provider: "Provider", operations: Sequence[Operation]) -> None:
     _advance(created, lambda write, step: _locate(provider, after, write, step))
 
     _advance(_at(items, ReadBack), lambda write, step: _read_back(provider, write, step))
-    settle_writes(
-        [(item.write, item.step) for item in items if isinstance(item.step, Frozen | Later | Stop)]
-    )
+    settle_writes([(item.write, item.step) for item in items if isinstance(item.step, Outcome)])
 
 
 def _at(items: Sequence[_Item], kind: type) -> list[_Item]:
@@ -79,13 +112,13 @@ def _advance(items: Sequence[_Item], stage: Callable[[Write, Any], Step]) -> Non
 
 def _begin(items: Sequence[_Item]) -> list[_Item]:
     """Commits the attempts, and returns the items whose request may leave."""
-    writes, live_hashes = [], {}
+    writes, live = [], {}
     for item in items:
         if isinstance(item.step, Request):
             writes.append(item.write)
             if item.step.live:
-                live_hashes[item.write.operation.id] = item.step.live.sha256
-    leaving = {write.operation.id for write in begin_writes(writes, live_hashes)} if writes else ()
+                live[item.write.operation.id] = item.step.live
+    leaving = {write.operation.id for write in begin_writes(writes, live)} if writes else ()
     return [item for item in items if item.write.operation.id in leaving]
 
 
@@ -102,8 +135,17 @@ def _request(provider: "Provider", write: Write, step: Request) -> Step:
     except ProviderError as error:
         if live is None and isinstance(error, PathTaken | Unknown):
             return Locate(error)
-        if live and isinstance(error, PreconditionFailed):
-            return ReadBack(live.id)
+        if live and isinstance(error, PreconditionFailed | NotFound):
+            return Updated(live.id, live.version_id)
+        if isinstance(error, PathTaken):
+            return _in_the_way(provider, write, error) or after_error(error, of_write=True)
+        if isinstance(error, Refused) and error.status not in NOT_ABOUT_THE_STORE:
+            # How the provider words "archived" and "full" is not documented, so the store is read.
+            # An empty store is not full, which ends the search for a record that none will take.
+            if provider.stores.retrieve(store_id).archived:
+                return Displaced.ARCHIVED
+            if live is None and next(provider.memories.list(store_id), None):
+                return Displaced.FULL
         # An unknown update is inspected on the next attempt, where "unchanged" is no fault.
         return after_error(error, of_write=True)
 
@@ -113,18 +155,36 @@ def _locate(provider: "Provider", listings: Listings, write: Write, step: Locate
         return ReadBack(listed)
     if isinstance(step.error, Unknown):
         return after_error(step.error)
-    if step.error and step.error.memory_id:
-        occupant = retrieve_or_none(provider, write.store.provider_id, step.error.memory_id)
-        if occupant and occupant.path != write.path:
-            return store_differs("Another memory is in the way of this record's path.", occupant)
+    if step.error and (stop := _in_the_way(provider, write, step.error)):
+        return stop
     return not_visible(write.operation)
 
 
+def _in_the_way(provider: "Provider", write: Write, error: PathTaken) -> Stop | None:
+    store_id, path = write.store.provider_id, f"{write.path}/"
+    overlapping = (
+        one.id
+        for one in provider.memories.list(store_id)
+        if path.startswith(f"{one.path}/") or one.path.startswith(path)
+    )
+    memory_id = error.memory_id or next(overlapping, "")
+    occupant = retrieve_or_none(provider, store_id, memory_id) if memory_id else None
+    # At the path itself may stand this record's own create, which the listing does not show yet.
+    if occupant is None or (occupant.path == write.path and not write.record.memory_id):
+        return None
+    sentence = "Another memory is in the way of this record's path."
+    return foreign_memory(sentence, write.store, occupant)
+
+
 def _read_back(provider: "Provider", write: Write, step: ReadBack) -> Step:
-    outcome = read_back(provider, write.revision, write.store.provider_id, step.memory_id)
-    if isinstance(outcome, Stop) and outcome.reason == Hold.Reason.STORE_DIFFERS:
-        # A read may lag behind a write. The next attempt inspects, and holds what is really wrong.
-        version_id = outcome.found.get("version_id")
-        if not version_id or (isinstance(step, Updated) and version_id == step.old_version_id):
-            return not_visible(write.operation)
-    return outcome
+    store_id = write.store.provider_id
+    outcome = read_back(provider, write.revision, store_id, step.memory_id, any_version=True)
+    if isinstance(outcome, Frozen):
+        return check_history(provider, write, outcome.memory) or outcome
+    if outcome.reason != Hold.Reason.STORE_DIFFERS:
+        return outcome
+    # A read may lag behind a write. The next attempt inspects, and holds what is really wrong.
+    version_id = outcome.found.get("version_id")
+    if not version_id or (isinstance(step, Updated) and version_id == step.old_version_id):
+        return not_visible(write.operation)
+    return differs(write, outcome)

@@ -5,14 +5,18 @@ from typing import assert_never
 from django.db import models
 from django.db.models import QuerySet
 
-from reviewhub.models import Hold, Send
+from reviewhub.models import Entry, Hold, Revision, Send
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
 
 
 class Remedy(models.TextChoices):
     RETRY = "retry", "Try again"
-    REWRITE = "rewrite", "Write the approved bytes again"
+    REWRITE = "rewrite", "Write the approved bytes"
+    MERGE = "merge", "Propose the merged claim"
+    REJECT_UPDATE = "reject_update", "Reject the update and restore the base"
+    DELETE_FOREIGN = "delete_foreign", "Delete that memory"
+    REPLACE_STORE = "replace_store", "Write its records to another store"
     QUARANTINE = "quarantine", "Quarantine the file and freeze a new snapshot"
     SEND_WITHOUT = "send_without", "Send without these records"
     CANCEL_RUN = "cancel_run", "Cancel the run"
@@ -21,7 +25,14 @@ class Remedy(models.TextChoices):
     @property
     def right(self) -> Right:
         match self:
-            case Remedy.REWRITE | Remedy.QUARANTINE:
+            case (
+                Remedy.REWRITE
+                | Remedy.MERGE
+                | Remedy.REJECT_UPDATE
+                | Remedy.DELETE_FOREIGN
+                | Remedy.REPLACE_STORE
+                | Remedy.QUARANTINE
+            ):
                 return Right.OWN
             case Remedy.SEND_WITHOUT:
                 return Right.REVIEW
@@ -35,6 +46,18 @@ def open_holds(user: User) -> QuerySet[Hold]:
     return Hold.objects.filter(cleared_at=None, scope__in=scope_ids(user))
 
 
+def _ways_around(update: Revision | None) -> list[Remedy]:
+    if update is None or update.record.head_id != update.id:
+        return []
+    # Going back to a base that was disputed or withdrawn would deliver it again.
+    revived = Entry.objects.filter(
+        record_id=update.record_id,
+        action__in=("record.dispute_resolved", "record.reinstated"),
+        time__gte=update.accepted_at,
+    )
+    return [Remedy.MERGE] if revived.exists() else [Remedy.MERGE, Remedy.REJECT_UPDATE]
+
+
 def remedies_of(hold: Hold) -> list[Remedy]:
     if hold.cleared_at:
         return []
@@ -44,6 +67,12 @@ def remedies_of(hold: Hold) -> list[Remedy]:
     match reason:
         case Hold.Reason.STORE_DIFFERS:
             return [Remedy.REWRITE, Remedy.RETRY]
+        case Hold.Reason.WRITE_CONFLICT:
+            return [Remedy.REWRITE, *_ways_around(hold.revision)]
+        case Hold.Reason.FOREIGN_MEMORY:
+            return [Remedy.DELETE_FOREIGN, Remedy.RETRY]
+        case Hold.Reason.STORE_GONE:
+            return [Remedy.RETRY, Remedy.REPLACE_STORE]
         case Hold.Reason.SNAPSHOT_DAMAGED:
             return [Remedy.QUARANTINE]
         case Hold.Reason.GATE_REFUSED:

@@ -1,0 +1,44 @@
+"""An owner's ways out of a write conflict, besides writing the approved bytes."""
+
+from reviewhub.actions.change import Change
+from reviewhub.actions.operations import finish
+from reviewhub.actions.updates import save_update
+from reviewhub.models import Hold, Operation, Proposal, Record, Revision
+
+REJECTED = "Rejected by an owner after a write conflict."
+
+
+def merge(change: Change, held: Hold, proposal: Proposal) -> None:
+    """The hold stays until the merge is stored, so its other remedies outlive a rejection."""
+    save_update(change, proposal)
+    operation, held.operation = held.operation, None
+    held.found["merge"] = {
+        "proposal": proposal.id,
+        "memory_id": held.found.get("memory_id"),
+        "version_id": held.found.get("version_id"),
+    }
+    held.save(update_fields=["operation", "found"])
+    finish(change, [operation] if operation else [], Operation.State.CANCELLED)
+
+
+def reject_update(change: Change, held: Hold, update: Revision) -> Revision:
+    """Makes the update's base the head again, and returns it."""
+    base, record_id = update.replaces, update.record_id
+    assert base is not None  # noqa: S101 - only an update can conflict
+    finish(change, [held.operation] if held.operation else [], Operation.State.CANCELLED)
+    Record.objects.filter(id=record_id).update(head=base)
+    # No longer accepted, so the base may have another successor.
+    Revision.objects.filter(id=update.id).update(accepted_at=None)
+    Proposal.objects.filter(id=update.proposal_id).update(
+        state=Proposal.State.REJECTED,
+        decided_by=change.actor.id,
+        decided_at=change.now,
+        reason=REJECTED,
+    )
+    change.log("proposal.rejected", update.proposal_id, record_id=record_id, reason=REJECTED)
+    built_on_it = update.updates.filter(decided_at=None)
+    for proposal_id in built_on_it.values_list("id", flat=True):
+        change.log("proposal.closed", proposal_id, record_id=record_id)
+    built_on_it.update(state=Proposal.State.CLOSED, decided_at=change.now)
+    change.log("revision.reverted", base.id, record_id=record_id, related=[update.id])
+    return base
