@@ -11,15 +11,18 @@ from django.db import IntegrityError
 from reviewhub.actions.change import SiteChange, scope_change, site_change
 from reviewhub.actions.inputs import check_text
 from reviewhub.formats.digests import sha256_hex
-from reviewhub.models import Link, Membership, Person, Role, Scope
+from reviewhub.formats.times import format_instant
+from reviewhub.models import Entry, Link, Membership, Person, Role, Scope
 from reviewhub.queries.access import Right, access_of_person, require_admin
-from reviewhub.queries.actors import Command, User
+from reviewhub.queries.actors import SYSTEM, Command, User
 from reviewhub.queries.people import usable_link, usable_links
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
 
 BY_LINK = "link"
 SIGN_IN_LIFETIME = timedelta(hours=1)
 INVITATION_LIFETIME = timedelta(days=7)
+# Per account, and for all unknown addresses together, so that a stranger cannot fill the journal.
+FAILURES_JOURNALED_PER_HOUR = 10
 WORKING_ROLES = (Role.OWNER, Role.REVIEWER, Role.CONTRIBUTOR)
 
 
@@ -162,7 +165,13 @@ def accept_invitation(
                     scope_id=link.scope_id, person=person, role=role, defaults={"ends_at": ends_at}
                 )
             held = Membership.objects.filter(scope_id=link.scope_id, person=person)
-            change.log("member.changed", person.id, roles=sorted(m.role for m in held))
+            ends = [format_instant(each.ends_at) for each in held if each.ends_at]
+            change.log(
+                "member.changed",
+                person.id,
+                roles=sorted(each.role for each in held),
+                ends_at=ends[0] if ends else None,
+            )
         elif link.roles:
             # Read again, or the save would undo what an admin has just changed.
             person = Person.objects.select_for_update(no_key=True).get(id=person.id)
@@ -206,7 +215,19 @@ def change_account(user: User, *, person_id: str, admin: bool, auditor: bool, ac
         _save_site_roles(change, person)
 
 
-def note_account_event(user: User, action: str) -> None:
-    """For what allauth does itself: sign-ins and password changes."""
+def note_account_event(user: User, action: str, **detail: str) -> None:
+    """For what allauth does itself: signing in and out, passwords and second factors."""
     with site_change(user) as change:
-        change.log(action, user.id, signed_in_with=user.signed_in_with)
+        change.log(action, user.id, signed_in_with=user.signed_in_with, **detail)
+
+
+def note_failed_sign_in(*, email: str, factor: str) -> None:
+    """What was typed is not kept: people type passwords into the address field."""
+    person_id = Person.objects.filter(email=email.lower()).values_list("id", flat=True).first()
+    action, subject_id = "account.sign_in_failed", person_id or ""
+    with site_change(SYSTEM) as change:
+        earlier = Entry.objects.filter(action=action, subject_id=subject_id).order_by("-index")
+        times = earlier.values_list("time", flat=True)[:FAILURES_JOURNALED_PER_HOUR]
+        recent = sum(time > change.now - timedelta(hours=1) for time in times)
+        if recent < FAILURES_JOURNALED_PER_HOUR:
+            change.log(action, subject_id, outcome="refused", factor=factor)

@@ -3,23 +3,15 @@
 import click
 from django.conf import settings
 
-from reviewhub.actions.change import site_change
-from reviewhub.models import Entry
+from reviewhub.actions.keys import adopt_keys, journaled_keys_id, own_keys_id
 from reviewhub.queries.actors import COMMAND
-from reviewhub.queries.installation import keys
-
-STARTED = "installation.started"
 
 
 def require_own_keys(*, adopt: bool) -> None:
     """With `adopt`, a journal that names no keys yet is given these."""
-    # From the master secret, so that it outlasts a rotation of the signing key.
-    own_id = f"key_{keys().secret('installation id').hex()[:24]}"
-    named = Entry.objects.filter(action=STARTED).order_by("index").values_list("subject_id")
-    if adopt and not named.exists():
-        with site_change(COMMAND) as change:
-            change.log(STARTED, own_id)
-    if named.first() not in (None, (own_id,)):
+    if adopt:
+        adopt_keys(COMMAND)
+    if journaled_keys_id() not in (None, own_keys_id()):
         raise click.ClickException(
             f"This database's journal was started with other keys than those in "
             f"{settings.KEYS_DIR}. Set REVIEWHUB_DATA to its own data folder, or restore "

@@ -75,7 +75,7 @@ class Audit(models.Model):
     """One check of the journal, and of the tables against it. It names IDs, never text."""
 
     requested_at = models.DateTimeField()
-    # While the check runs this moves on, so that one whose worker died is taken over.
+    # When a worker took it. If that worker dies, another takes it over.
     alive_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     entries = models.BigIntegerField(default=0)

@@ -6,6 +6,8 @@ from allauth.account import signals
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.urls import urlpatterns as allauth_patterns
 from allauth.account.utils import perform_login
+from allauth.mfa import signals as mfa_signals
+from allauth.mfa.models import Authenticator
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
@@ -40,13 +42,44 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
+    def authentication_failed(self, request: HttpRequest, **credentials: str) -> None:
+        accounts.note_failed_sign_in(email=credentials.get("email", ""), factor="password")
+
 
 @receiver(signals.user_logged_in)
 def _signed_in(request: HttpRequest, user: Person, **_: Any) -> None:
     accounts.note_account_event(user_of(request, user), "account.signed_in")
 
 
-@receiver(signals.password_changed)
+@receiver(signals.user_logged_out)
+def _signed_out(request: HttpRequest, user: Person | None, **_: Any) -> None:
+    if user:
+        accounts.note_account_event(user_of(request, user), "account.signed_out")
+
+
+@receiver(mfa_signals.authentication_failed)
+def _second_factor_failed(user: Person, **_: Any) -> None:
+    accounts.note_failed_sign_in(email=user.email, factor="second factor")
+
+
+FACTOR_ACTIONS = {
+    mfa_signals.authenticator_added: "account.factor_added",
+    mfa_signals.authenticator_removed: "account.factor_removed",
+    mfa_signals.authenticator_reset: "account.factor_reset",
+}
+
+
+@receiver(list(FACTOR_ACTIONS))
+def _factor_changed(
+    signal: Any, request: HttpRequest, user: Person, authenticator: Authenticator, **_: Any
+) -> None:
+    # A passkey has entries of its own, which carry its public key.
+    if authenticator.type != Authenticator.Type.WEBAUTHN:
+        action = FACTOR_ACTIONS[signal]
+        accounts.note_account_event(user_of(request, user), action, factor=authenticator.type)
+
+
+@receiver([signals.password_changed, signals.password_set])
 def _password_changed(request: HttpRequest, user: Person, **_: Any) -> None:
     accounts.note_account_event(user_of(request, user), "account.password_changed")
 

@@ -1,0 +1,118 @@
+"""What the journal's pages read from their query strings."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Exists, OuterRef, Q
+from django.http import QueryDict
+
+from reviewhub.models import Entry, Person, Scope
+from reviewhub.queries.journal import Filter, Reader
+from reviewhub.queries.mentions import TERM
+from reviewhub.queries.people import names_of
+from reviewhub.queries.sentences import SENTENCES
+from reviewhub.web.forms import Day, Form
+from reviewhub.web.tags import spelled
+
+OUTCOMES = ("done", "pending", "refused", "held", "unknown", "answered", "supported", "unsupported")
+
+
+class Term(forms.CharField):
+    def clean(self, value: Any) -> str:
+        text: str = super().clean(value).removeprefix("sha256:")
+        term = text if TERM.fullmatch(text) else text.lower()
+        if term and not TERM.fullmatch(term):
+            raise forms.ValidationError("Paste a whole ID, or a SHA-256 in hexadecimal.")
+        return term
+
+
+class Code(forms.RegexField):
+    """A list to pick from, though an address may name what is not on it."""
+
+    def __init__(self, label: str, options: Any = ()) -> None:
+        choices = [("", "Any"), *((each, each) for each in options)]
+        widget = forms.Select(choices=choices)
+        super().__init__(r"^[a-z0-9_.]{1,40}\Z", label=label, required=False, widget=widget)
+
+
+def _moment(label: str) -> forms.DateTimeField:
+    widget = forms.DateTimeInput({"type": "datetime-local", "step": "1"})
+    return forms.DateTimeField(label=f"{label} (UTC)", required=False, widget=widget)
+
+
+class Query(Form):
+    after = forms.IntegerField(required=False, min_value=0, max_value=2**62)
+
+    def __init__(self, data: QueryDict, reader: Reader) -> None:
+        super().__init__(data, label_suffix="")
+        if "scope" in self.fields:
+            scopes = (
+                Scope.objects.all() if reader.site else Scope.objects.filter(id__in=reader.scopes)
+            )
+            self.offer("scope", dict(scopes.values_list("id", "name")))
+
+    def offer(self, field: str, named: dict[str, str]) -> None:
+        choices = sorted(((key, spelled(name)) for key, name in named.items()), key=lambda c: c[1])
+        self.fields[field].widget.choices = [("", "Any"), *choices]
+
+    @property
+    def before(self) -> int:
+        after: int | None = self.cleaned_data["after"]
+        return 2**62 if after is None else after
+
+
+class JournalQuery(Query):
+    q = Term(label="Any ID or hash", required=False)
+    actor = Code("Actor")
+    action = Code("Action", SENTENCES)
+    outcome = Code("Outcome", OUTCOMES)
+    scope = Code("Scope")
+    record = Term(label="Record ID", required=False)
+    since = _moment("From")
+    until = _moment("Before")
+
+    def __init__(self, data: QueryDict, reader: Reader) -> None:
+        super().__init__(data, reader)
+        acted = Entry.objects.filter(actor_id=OuterRef("id"), scope_id__in=reader.scopes)
+        people = Person.objects.filter(Q() if reader.site else Exists(acted))
+        self.offer("actor", names_of(people.values_list("id", flat=True)))
+
+    @property
+    def wanted(self) -> Filter:
+        typed = self.cleaned_data
+        return Filter(
+            (typed["q"],) if typed["q"] else (),
+            actor_id=typed["actor"],
+            action=typed["action"],
+            outcome=typed["outcome"],
+            scope_id=typed["scope"],
+            record_id=typed["record"],
+            since=typed["since"],
+            until=typed["until"],
+        )
+
+
+class ReceivedQuery(Query):
+    agent = Term(label="Agent or session ID", required=False)
+
+
+class RecipientsQuery(Query):
+    record = Term(label="Record ID", required=False)
+
+
+class MomentQuery(Query):
+    scope = Code("Scope")
+    at = _moment("Time")
+
+
+class PeriodQuery(Query):
+    scope = Code("Scope")
+    first = Day(label="First day (UTC)", required=False)
+    last = Day(label="Last day (UTC)", required=False)
+
+    def clean(self) -> None:
+        first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
+        if any(day and not 1970 <= day.year < 9999 for day in (first, last)):
+            raise forms.ValidationError("Choose days from 1970 to 9998.")
+        if first and last and first > last:
+            self.add_error("last", "The last day is before the first.")

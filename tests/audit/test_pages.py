@@ -1,0 +1,166 @@
+import csv
+import io
+import json
+import re
+from base64 import b64decode
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from reviewhub.actions.change import scope_change
+from reviewhub.actions.members import set_roles
+from reviewhub.actions.permissions import revoke_permission
+from reviewhub.formats.merkle import leaf_hash
+from reviewhub.models import Entry
+from reviewhub.queries.history import deliverable_at
+from reviewhub.queries.journal import Filter, Reader, search_all
+from reviewhub.queries.report import report
+from tests.support.world import actions, client_of, standing_of, work
+
+
+def listed(user, path="/journal/", **query):
+    reply = client_of(user).get(path, query)
+    assert reply.status_code == 200
+    return [int(each) for each in re.findall(r'<td><a href="/journal/(\d+)/', reply.text)]
+
+
+def indexes(**filters):
+    return list(Entry.objects.filter(**filters).order_by("-index").values_list("index", flat=True))
+
+
+def exported(user, kind, query=""):
+    reply = client_of(user).post(f"/journal/export/?{query}", {"format": kind})
+    return b"".join(reply.streaming_content).decode("utf-8-sig")
+
+
+def test_filters_lookups_and_what_each_reader_may_learn(world):
+    before = timezone.now()
+    revision = world.stored()
+    after = timezone.now()
+    send = world.run(revision).sends.first()
+    stranger, mine = world.another().owner, {"scope_id": world.scope.id}
+    for query, filters in [
+        ({"actor": world.reviewer.id}, {"actor_id": world.reviewer.id}),
+        ({"action": "send.marked"}, {"action": "send.marked"}),
+        ({"outcome": "pending"}, {"outcome": "pending"}),
+        ({"record": revision.record_id}, {"record_id": revision.record_id}),
+        (
+            {"since": before.isoformat(), "until": after.isoformat()},
+            {"time__range": (before, after)},
+        ),
+        ({"after": 9}, {"index__lt": 9}),
+    ]:
+        assert listed(world.auditor, **query) == indexes(**mine, **filters) != []
+    assert listed(world.admin, scope=world.scope.id) == indexes(**mine)[:50]
+    assert listed(stranger, scope=world.scope.id) == []
+    everything = search_all(Reader.of(world.admin), Filter())
+    assert [line.index for line in everything] == indexes()
+
+    approved = Entry.objects.get(action="approval.signed")
+    marked, written = (
+        Entry.objects.get(action="send.marked", subject_id=send.id),
+        Entry.objects.get(action="write.confirmed"),
+    )
+    for term, entry, in_header in [
+        (approved.subject_id, approved, True),
+        (revision.proposal_id, approved, True),
+        (leaf_hash(approved.header).hex(), approved, True),
+        (f"sha256:{revision.sha256.upper()}", approved, False),
+        (send.message_sha256, marked, False),
+        (send.session_id, marked, False),
+        (revision.record.memory_id, written, False),
+    ]:
+        assert entry.index in listed(world.contributor, q=term)
+        assert listed(stranger, q=term) == []
+        assert bool(listed(world.admin, q=term)) == in_header
+    assert client_of(world.owner).get("/journal/", {"q": "\0"}).status_code == 400
+
+    page = f"/journal/{marked.index}/"
+    for text in (client_of(world.admin).get(page).text, exported(world.admin, "jsonl")):
+        for secret in ("Deploy only", "HANDBOOK", revision.sha256, bytes(marked.salt).hex()):
+            assert secret not in text
+    shown = client_of(world.auditor).get(page).text
+    assert "Deploy only" in shown
+    assert "lead from the entry to the root" in shown
+    assert client_of(stranger).get(page).status_code == 404
+    assert client_of(world.admin).get(f"/journal/{10**30}/").status_code == 404
+    assert f'href="/records/{revision.record_id}/">Reviewer approved record' in (
+        client_of(world.auditor).get("/journal/").text
+    )
+
+    both = indexes(action="send.marked")
+    assert listed(world.admin, "/journal/recipients/", record=revision.record_id) == both
+    assert listed(stranger, "/journal/recipients/", record=revision.record_id) == []
+    for term in (send.consumer_id, send.session_id, send.consumer.agent_id):
+        assert listed(world.auditor, "/journal/received/", agent=term) == [marked.index]
+
+    with scope_change(world.owner, world.scope.id, None) as change:
+        change.log("erasure.blanked", "", related=[str(marked.index)])
+    assert listed(world.auditor, q=send.message_sha256) == []
+
+
+def test_exported_text_stays_text_and_the_export_is_journaled(world):
+    reasons = ["=1+1", "- use tabs", "@team", " +1", 'a "quote"\nand a line']
+    with scope_change(world.owner, world.scope.id, None) as change:
+        for reason in reasons:
+            change.log("proposal.rejected", "", reason=reason)
+    query = "action=proposal.rejected"
+    rows = list(csv.DictReader(io.StringIO(exported(world.auditor, "csv", query))))
+    assert [row["note"] for row in rows[::-1]] == [*(f"'{r}" for r in reasons[:4]), reasons[4]]
+    lines = [json.loads(line) for line in exported(world.owner, "jsonl", query).splitlines()]
+    assert [line["detail"]["reason"] for line in lines[::-1]] == reasons
+    assert b64decode(lines[0]["leaf"]) == Entry.objects.get(index=lines[0]["index"]).header
+    assert actions(scope_id=world.scope.id)[-2:] == ["journal.exported"] * 2
+    assert client_of(world.reviewer).post("/journal/export/", {"format": "csv"}).status_code == 403
+
+
+def test_the_replay_agrees_with_what_the_gate_said_at_each_moment(world):
+    revisions, moments = [], []
+
+    def note():
+        moments.append((timezone.now(), {each.id: standing_of(each) for each in revisions}))
+
+    def replayed(moment):
+        rows = deliverable_at(Reader.of(world.auditor), world.scope.id, moment, 50, 10**9)
+        return {row.line.subject_id: row.standing for row in rows}
+
+    note()
+    revisions += [world.stored(), world.approve(world.propose("Never deploy on a Friday."))]
+    note()
+    work()
+    later = timezone.now() + timedelta(days=1)
+    revisions += [world.successor(revisions[0])]
+    revisions += [held := world.stored("Type checking uses MyPy.")]
+    revisions += [world.stored("Later, deploy from main.", "Deploy only", valid_from=later)]
+    world.edit_store(held, content="changed")
+    world.run(held)
+    note()
+    assert replayed(later + timedelta(days=1))[revisions[-1].id] == "current"
+    permission = world.source.permissions.get()
+    revoke_permission(world.owner, scope_id=world.scope.id, permission_id=permission.id)
+    note()
+    world.policy(fresh_project_rule=timedelta(0))
+    note()
+    assert len({standing for _, standings in moments for standing in standings.values()}) == 7
+    for moment, standings in moments:
+        assert replayed(moment) == standings
+
+
+@pytest.mark.parametrize("role", ["auditor", "admin"])
+def test_the_report(world, role):
+    both = world.member("reviewer", "contributor")
+    set_roles(world.owner, scope_id=world.scope.id, person_id=world.member("owner").id, roles=[])
+    since = timezone.now()
+    world.approve(world.propose("Never deploy on a Friday.", by=both), by=both)
+    revision = world.stored()
+    world.edit_store(revision, content="changed")
+    world.run(revision)
+    user = getattr(world, role)
+    made = report(Reader.of(user), world.scope.id, since, timezone.now())
+    assert sorted(made.approvers) == [("Reviewer", 1, 0), ("Reviewer", 1, 1)]
+    assert [section.count for section in made.sections] == [1, 0, 2, 1, 0]
+    if role == "auditor":
+        roles = ["auditor", "contributor", "contributor, reviewer", "owner", "reviewer"]
+        assert sorted(stint.roles for stint in made.access) == roles
+    assert "Who had access" in client_of(user).get("/journal/report/").text
