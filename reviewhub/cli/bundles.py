@@ -123,6 +123,12 @@ def _checklist(findings: Findings) -> Iterator[str]:
         yield f"Bundle of scope {manifest.scope_name} ({manifest.scope_id}), exported {when}"
     for number, step in enumerate(findings.steps, 1):
         yield _line(str(number), step)
+    if receipt := findings.receipt:
+        when = f"{receipt.finished_at:%Y-%m-%d %H:%M} UTC"
+        yield f"   {receipt.erasure_id} in scope {receipt.scope_id}, finished {when}"
+        yield from (f"   Erased: {each}" for each in receipt.erased_ids)
+        yield from (f"   Gone: {each}" for each in receipt.gone)
+        yield from (f"   Out of reach: {each}" for each in receipt.out_of_reach)
     in_full = len(findings.records) <= MAX_RECORDS_IN_FULL
     for number, record in enumerate(findings.records, len(findings.steps) + 1):
         yield f"{number}. Record {record.record_id}: " + ", ".join(
@@ -161,6 +167,7 @@ def _document(findings: Findings) -> dict[str, Any]:
         "ok": not findings.tampered,
         "tampered": findings.tampered,
         "manifest": findings.manifest and to_object(findings.manifest),
+        "receipt": findings.receipt and to_object(findings.receipt),
         "local": findings.local,
         "counts": findings.counts,
         "steps": [asdict(each) for each in findings.steps],

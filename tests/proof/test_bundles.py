@@ -2,15 +2,21 @@ import json
 import os
 import subprocess
 
+import pytest
+from click.testing import CliRunner
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from selectolax.lexbor import LexborHTMLParser
 
+from reviewhub.actions.erasures import Target, erase
 from reviewhub.actions.withdrawals import withdraw_records
-from reviewhub.formats.dsse import encode_public_key
+from reviewhub.cli.bundles import verify
+from reviewhub.formats.dsse import encode_public_key, sign_envelope
 from reviewhub.jobs.connections import local_api_key
 from reviewhub.queries.chain import chains_of, full_exercise
+from reviewhub.queries.evidence import Evidence
 from reviewhub.queries.installation import keys
-from tests.proof.bundles import checked, exported, verified, zipped
+from reviewhub.queries.refusals import Stale
+from tests.proof.bundles import checked, exported, payload_of, verified, zipped
 from tests.support.authenticator import SoftPasskey
 from tests.support.server import BIN
 from tests.support.world import actions, client_of, work
@@ -108,17 +114,73 @@ def test_the_command_needs_only_the_file_and_the_key(world, tmp_path):
     (home / "empty").touch()
     stranger = encode_public_key(Ed25519PrivateKey.generate().public_key())
 
-    def verify(*arguments):
+    def run(*arguments):
         env = {"PATH": os.defpath, "HOME": str(home), "REVIEWHUB_DATA": str(home / "data")}
         command = [BIN / "reviewhub", "verify", "b.zip", *arguments]
         done = subprocess.run(command, cwd=home, env=env, capture_output=True, text=True)
         return done.returncode, done.stdout
 
-    code, text = verify("--key", stranger, "--key", "key")
+    code, text = run("--key", stranger, "--key", "key")
     assert code == 0
     assert "5.7. [ok] Two checked answers" in text
     assert "Local evidence" in text
-    code, text = verify("--key", stranger, "--json")
+    code, text = run("--key", stranger, "--json")
     assert (code, json.loads(text)["tampered"][0][:14]) == (1, "manifest.json:")
-    assert verify("--key", "key", "--reviewer-key", "empty")[0] == 1
+    assert run("--key", "key", "--reviewer-key", "empty")[0] == 1
     assert sorted(each.name for each in home.iterdir()) == ["b.zip", "empty", "key"]
+
+
+def erased(world, row):
+    erasure = erase(world.owner, row, confirmation=Target.of(row).confirmation)
+    work(100)
+    erasure.refresh_from_db()
+    assert erasure.finished_at
+    return erasure
+
+
+def test_erasure_leaves_the_rest_of_a_batch_and_of_a_message_verifiable(world, tmp_path):
+    passkey, secret = SoftPasskey(world.reviewer), "The pelican flies."
+    source = world.add_source(secret)
+    gone, kept = passkey.approve(world, world.propose(secret, source=source), world.propose())
+    work()
+    world.check(world.run(gone, kept), kept)
+    receipt = erased(world, gone.record).envelope
+
+    for files in (exported(world), exported(world, kept.record_id)):
+        findings = verified(files, passkey.key)
+        assert findings.tampered == []
+        [revision] = findings.records[-1].revisions
+        assert (revision.state, revision.message_erased) == ("verified", True)
+        for trace in (b"pelican", gone.sha256.encode()):
+            assert not any(trace in data for data in files.values())
+    assert chains_of(kept.record_id)[0].state == "verified"
+    assert verified(exported(world, gone.record_id)).counts["erased"] == 1
+
+    file, key = tmp_path / "receipt.json", encode_public_key(keys().public_keys[0])
+    file.write_bytes(receipt)
+    result = CliRunner().invoke(verify, [str(file), "--key", key])
+    assert (result.exit_code, f"Erased: {gone.record_id}" in result.output) == (0, True)
+    file.write_bytes(sign_envelope(payload_of(receipt), Ed25519PrivateKey.generate()))
+    assert CliRunner().invoke(verify, [str(file), "--key", key]).exit_code == 1
+
+    erased(world, world.scope)
+    findings = verified(exported(world))
+    assert (findings.tampered, findings.counts["erased"]) == ([], 2)
+
+
+def test_an_export_shows_one_moment_and_gives_way_to_an_erasure(world, monkeypatch):
+    first, meanwhile = world.stored(), []
+    read_files = Evidence.files
+
+    def files(evidence):
+        meanwhile.pop()()
+        return read_files(evidence)
+
+    monkeypatch.setattr(Evidence, "files", files)
+    world.policy(signatures_required=2)
+    meanwhile.append(lambda: world.approve(first.proposal, by=world.member("reviewer")))
+    [record] = verified(exported(world)).records
+    assert (record.state, record.revisions[0].gap.name) == ("incomplete", "Approval")
+    meanwhile.append(lambda: erased(world, first.record))
+    with pytest.raises(Stale, match="erasure"):
+        exported(world)

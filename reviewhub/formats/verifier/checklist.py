@@ -8,6 +8,7 @@ from reviewhub.formats import bundle
 from reviewhub.formats.bundle import Archive, BundleStatement, InvalidBundle
 from reviewhub.formats.checkpoint import open_checkpoint
 from reviewhub.formats.dsse import open_envelope
+from reviewhub.formats.erasure import ErasureStatement
 from reviewhub.formats.verifier.chains import judge_records
 from reviewhub.formats.verifier.history import History
 from reviewhub.formats.verifier.results import Findings, Step, Tampered, Trust, at, require
@@ -17,8 +18,27 @@ _FRAME = {bundle.MANIFEST, bundle.SUMS, bundle.CHECKPOINT, bundle.JOURNAL, bundl
 
 
 def verify_file(file: IO[bytes], trust: Trust) -> Findings:
-    """Raises InvalidBundle for what is no bundle, or is past a limit."""
-    archive, findings = Archive.open(file), Findings()
+    """Raises InvalidBundle for what is neither a bundle nor a receipt, or is past a limit."""
+    if file.read(1) == b"{":
+        return _verify_receipt(b"{" + file.read(bundle.MAX_ITEM_BYTES), trust)
+    return _verify_bundle(Archive.open(file), trust)
+
+
+def _verify_receipt(envelope: bytes, trust: Trust) -> Findings:
+    if len(envelope) > bundle.MAX_ITEM_BYTES:
+        raise InvalidBundle(f"A receipt is at most {bundle.MAX_ITEM_BYTES:,} bytes.")
+    if trust.reviewer_keys:
+        raise InvalidBundle("This is not a bundle, so it has no approvals for a reviewer's key.")
+    try:
+        receipt = ErasureStatement.decode(open_envelope(envelope, trust.keys))
+    except ValueError as problem:
+        return Findings(steps=[Step("Erasure receipt", "tampered", f"receipt: {problem}")])
+    signed = Step("Erasure receipt", "ok", "Signed by a key that you gave.")
+    return Findings(receipt=receipt, steps=[signed])
+
+
+def _verify_bundle(archive: Archive, trust: Trust) -> Findings:
+    findings = Findings()
     if bundle.MANIFEST not in archive.names:
         raise InvalidBundle(f"This is not a bundle: it has no {bundle.MANIFEST}.")
     step = "Manifest"

@@ -8,6 +8,7 @@ from enum import StrEnum
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from reviewhub.formats.bundle import BundleStatement
+from reviewhub.formats.erasure import ErasureStatement
 from reviewhub.formats.passkeys import ReviewerKey
 
 LOCAL = "This holds Local evidence: it comes from ReviewHub's own stores and scripted agents."
@@ -103,6 +104,7 @@ class RecordResult:
 @dataclass
 class Findings:
     manifest: BundleStatement | None = None
+    receipt: ErasureStatement | None = None
     steps: list[Step] = field(default_factory=list)
     records: list[RecordResult] = field(default_factory=list)
 
@@ -114,6 +116,8 @@ class Findings:
 
     @property
     def local(self) -> bool:
+        if self.receipt:
+            return self.receipt.local
         return any(each.local for record in self.records for each in record.revisions)
 
     @property
