@@ -1,11 +1,12 @@
 """Turning a proposal down, or sending it back."""
 
-from reviewhub.actions.change import scope_change
+from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.inputs import MAX_REASON_CHARS, check_text
 from reviewhub.actions.proposals import open_proposal
 from reviewhub.models import Proposal
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
+from reviewhub.queries.candidates import awaits_owner
 from reviewhub.queries.refusals import Stale
 
 
@@ -15,6 +16,17 @@ def reject(user: User, *, proposal_id: str, version: int, reason: str) -> None:
 
 def request_changes(user: User, *, proposal_id: str, version: int, reason: str) -> None:
     _decide(user, proposal_id, version, reason, Proposal.State.CHANGES_REQUESTED)
+
+
+def decline(user: User, *, proposal_id: str, reason: str) -> None:
+    """An owner rejects a signed change instead of acknowledging it."""
+    found, _ = find(user, Proposal.objects.all(), proposal_id, Right.OWN)
+    check_text(reason, field="reason", limit=MAX_REASON_CHARS)
+    with scope_change(user, found.scope_id, Right.OWN) as change:
+        proposal = open_proposal(proposal_id, found.version)
+        if not proposal.signed_at or not awaits_owner(proposal):
+            raise Stale("This proposal does not wait for an owner.")
+        _record(change, user, proposal, reason, Proposal.State.REJECTED)
 
 
 def _decide(user: User, proposal_id: str, version: int, reason: str, state: Proposal.State) -> None:
@@ -27,8 +39,14 @@ def _decide(user: User, proposal_id: str, version: int, reason: str, state: Prop
         proposal = open_proposal(proposal_id, version)
         if state == Proposal.State.CHANGES_REQUESTED and hasattr(proposal, "revision"):
             raise Stale("A signature has frozen these bytes, so they cannot be changed. Reject it.")
-        proposal.state, proposal.reason, proposal.decided_by = state, reason, user.person
-        if state == Proposal.State.REJECTED:
-            proposal.decided_at = change.now
-        proposal.save(update_fields=["state", "reason", "decided_by", "decided_at"])
-        change.log(f"proposal.{state}", proposal.id, record_id=proposal.record_key, reason=reason)
+        _record(change, user, proposal, reason, state)
+
+
+def _record(
+    change: Change, user: User, proposal: Proposal, reason: str, state: Proposal.State
+) -> None:
+    proposal.state, proposal.reason, proposal.decided_by = state, reason, user.person
+    if state == Proposal.State.REJECTED:
+        proposal.decided_at = change.now
+    proposal.save(update_fields=["state", "reason", "decided_by", "decided_at"])
+    change.log(f"proposal.{state}", proposal.id, record_id=proposal.record_key, reason=reason)

@@ -121,7 +121,9 @@ def update_of(proposal: Proposal, live: Revision) -> Update:
     old, new = live.source_revision, proposal.source_revision
     return Update(
         [(name, word_diff(*pair)) for name, pair in pairs.items() if pair[0] != pair[1]],
-        diff_of(old, new, proposal) if old.id != new.id else None,
+        diff_of(old, new, proposal)
+        if old.id != new.id and old.source_id == new.source_id
+        else None,
     )
 
 

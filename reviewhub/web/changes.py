@@ -167,6 +167,8 @@ urlpatterns = [
     path("sources/<id:source_id>/changes/", changes, name="changes"),
     path("sources/<id:source_id>/heartbeat/", heartbeat, name="heartbeat"),
     path("sources/<id:source_id>/revisions/<id:revision_id>/original/", original, name="original"),
-    path("sources/<id:source_id>/revisions/<id:revision_id>/discard/", discard, name="discard"),
+    path(
+        "sources/<id:source_id>/revisions/<id:revision_id>/discard/", discard, name="discard_stage"
+    ),
     path("records/<id:record_id>/propose-again/", propose_again, name="propose_again"),
 ]

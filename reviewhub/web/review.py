@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from reviewhub.actions.acceptance import accept, acknowledge
 from reviewhub.actions.approvals import approve
-from reviewhub.actions.decisions import reject, request_changes
+from reviewhub.actions.decisions import decline, reject, request_changes
 from reviewhub.actions.proposals import edit_proposal, editable_proposal, quotable_revision
 from reviewhub.models import Proposal, Revision
 from reviewhub.queries.access import Right, find
@@ -150,6 +150,12 @@ def acknowledge_change(request: HttpRequest, user: User, proposal_id: str) -> Ht
 
 
 @page("POST")
+def decline_change(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
+    decline(user, proposal_id=proposal_id, reason=request.POST.get("reason", ""))
+    return redirect("review", proposal_id)
+
+
+@page("POST")
 def accept_as_signed(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
     accept(user, proposal_id=proposal_id)
     return redirect("review", proposal_id)
@@ -188,5 +194,6 @@ urlpatterns = [
     path("review/<id:proposal_id>/", review, name="review"),
     path("review/<id:proposal_id>/edit/", edit, name="edit"),
     path("review/<id:proposal_id>/acknowledge/", acknowledge_change, name="acknowledge"),
+    path("review/<id:proposal_id>/decline/", decline_change, name="decline"),
     path("review/<id:proposal_id>/accept/", accept_as_signed, name="accept"),
 ]

@@ -185,7 +185,7 @@ def test_a_changed_claim_waits_for_the_owner_and_is_checked_again(world):
     revise(world, PYRIGHT)
     update = only(purpose="update")
     revision = world.approve(update)
-    assert standing_of(revision) == "unaccepted"
+    assert standing_of(revision) == "unacknowledged"
     assert list(waiting_for_owner(world.owner)) == [update]
     assert update not in waiting_for(world.member("reviewer"))
     with pytest.raises(Forbidden):
@@ -206,6 +206,17 @@ def test_a_changed_claim_waits_for_the_owner_and_is_checked_again(world):
     with pytest.raises(Repeated, match="replaced"):
         propose(world.contributor, source_id=world.source.id, draft=old)
     assert propose(world.contributor, source_id=world.source.id, draft=old, again=True).is_open
+
+
+def test_the_owner_can_decline_a_changed_claim_and_nothing_else(world):
+    approve_rules(world)
+    revise(world, PYRIGHT)
+    update, owner = only(purpose="update"), client_of(world.owner)
+    assert owner.post(f"/review/{update.id}/decline/", {"reason": "No."}).status_code == 409
+    world.approve(update)
+    assert owner.post(f"/review/{update.id}/decline/", {"reason": "No."}).status_code == 302
+    assert Proposal.objects.get(id=update.id).state == "rejected"
+    assert standings(world)[update.replaces.proposal.claim] == "source_changed"
 
 
 def test_a_half_signed_proposal_is_accepted_once_one_signature_is_enough(world):
