@@ -4,6 +4,7 @@ To erase something more, add an `Erasure.Step` where it should run, and its case
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import assert_never
 
@@ -149,7 +150,7 @@ def _next_sessions(operation: Operation, erasure: Erasure) -> Later | bool:
 
 
 def _delete_sessions(
-    erasure: Erasure, workspace: Workspace, sends: list[Send]
+    erasure: Erasure, workspace: Workspace, sends: Sequence[Send]
 ) -> dict[str, Later | ProviderError]:
     provider = provider_for(workspace)
     results = each(lambda send: delete_sessions_of(provider, send), sends)

@@ -104,14 +104,15 @@ def erase_from_store(erasure: Erasure, store: Store, progress: Progress) -> None
 def _redact(
     provider: "Provider", store: Store, versions: Sequence[MemoryVersion], progress: Progress
 ) -> None:
-    def redact(version: MemoryVersion) -> None:
+    def redact(version: MemoryVersion) -> bool:
         # A version may expire meanwhile. The listing afterwards decides.
         with suppress(NotFound):
-            provider.versions.redact(store.provider_id, version.id)
+            return provider.versions.redact(store.provider_id, version.id).redacted
+        return False
 
     for first in range(0, len(versions), CHUNK):
         results = each(redact, versions[first : first + CHUNK])
-        progress("Provider versions redacted", results.count(None))
+        progress("Provider versions redacted", results.count(True))
         for result in results:
             if isinstance(result, ProviderError):
                 raise result

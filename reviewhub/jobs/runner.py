@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import assert_never
 
 from django.conf import settings
@@ -73,18 +74,19 @@ def _attempt(operations: list[Operation], lease: str) -> None:
 def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
     """None means that the job has committed its own outcome."""
     operation = operations[0]
-    provider = provider_for(operation.scope.workspace)
+    # Not every job needs the key of the scope's present workspace.
+    provider = partial(provider_for, operation.scope.workspace)
     kind = Operation.Kind(operation.kind)
     match kind:
         case Operation.Kind.PROVISION:
-            return provision(provider, operation)
+            return provision(provider(), operation)
         case Operation.Kind.WRITE:
-            write_batch(provider, operations)
+            write_batch(provider(), operations)
             return None
         case Operation.Kind.RETRIEVE:
-            return retrieve(provider, operation)
+            return retrieve(provider(), operation)
         case Operation.Kind.SEND:
-            return send_message(provider, operation)
+            return send_message(provider(), operation)
         case Operation.Kind.DISCARD_SESSION:
             return discard(operation)
         case Operation.Kind.INTERRUPT:
@@ -101,9 +103,9 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
         case Operation.Kind.RECONCILE:
             return reconcile(operation)
         case Operation.Kind.CHECK_DRIFT:
-            return check_drift(provider, operation)
+            return check_drift(provider(), operation)
         case Operation.Kind.MOVE:
-            return move(provider, operation)
+            return move(provider(), operation)
         case _:
             assert_never(kind)
 

@@ -10,9 +10,11 @@ from django.utils import timezone
 
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.decisions import reject
+from reviewhub.actions.drift import check_now
 from reviewhub.actions.erasures import erase
 from reviewhub.actions.proposals import propose_rules
 from reviewhub.actions.retention import erase_overdue, place_legal_hold, release_legal_hold
+from reviewhub.actions.sources import Upload, revise_source
 from reviewhub.actions.withdrawals import withdraw_records, withdraw_source
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import open_envelope
@@ -71,12 +73,21 @@ def test_no_byte_of_the_text_or_its_hashes_is_left(world, caplog, kind):
     first = world.stored(claim, source=source)
     shared = world.run(first, other, question=f"Is it {marker}?")
     world.check(shared, other)
-    second = world.successor(first, f"The code word is still {marker}.")
+    changed = f"# Notes\n\n- The code word is still {marker}.\n"
+    revise_source(world.contributor, source_id=source.id, upload=Upload(changed.encode()))
+    work()
+    second = world.approve(Proposal.objects.get(replaces=first), world.member("owner", "reviewer"))
     work()
     world.run(second)
+    assert len(world.messages()) == 4
+    store_id = first.record.store.provider_id
+    memories = world.provider.sdk().beta.memory_stores.memories
+    memories.create(store_id, path="/copy.json", content=second.content.decode())
     world.edit_store(first, content=f"Edited {marker}", path="/elsewhere.md")
     world.run(second)
-    assert "store_differs" in reasons()
+    check_now(world.owner, scope_id=world.scope.id)
+    work()
+    assert {"store_differs", "foreign_memory"} <= set(reasons())
     files().path(snapshot_folder(world.scope.id), first.sha256).chmod(0o600)
     files().path(snapshot_folder(world.scope.id), first.sha256).write_text(marker)
     files().quarantine(snapshot_folder(world.scope.id), first.sha256)
@@ -133,7 +144,9 @@ def test_erasure_waits_for_what_is_in_flight(world, monkeypatch, moment):
     elif moment == "create":
         world.provider.inject("POST", "/memories$", faults.before(meanwhile))
     else:
-        world.provider.inject("POST", "/memories$", lambda _, send: meanwhile() or (send() and None))
+        world.provider.inject(
+            "POST", "/memories$", lambda _, send: meanwhile() or (send() and None)
+        )
     needles = [marker, *hashes(source)]
     work()
 
@@ -190,10 +203,7 @@ def test_a_404_counts_only_while_the_key_reaches_the_workspace(world, path):
 
 def test_a_redaction_counts_only_once_it_is_read_back(world):
     revision = world.stored()
-    pretend = lambda request, forward: forward(method="GET")  # noqa: E731
-    world.provider.inject(
-        "POST", "/redact$", lambda r, f: faults.status(404)(r, pretend), times=None
-    )
+    world.provider.inject("POST", "/redact$", faults.status(404), times=None)
     erasure = start(world, revision.record)
     work(3)
     assert Erasure.objects.get().step == Erasure.Step.STORES

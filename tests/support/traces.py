@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from base64 import b64encode
+from pathlib import Path
 
 import redis
 from django.conf import settings
@@ -31,7 +32,7 @@ def _read(paths):
 def database_bytes():
     config = connection.settings_dict
     if connection.vendor == "sqlite":
-        path = settings.KEYS_DIR.parent / os.path.basename(config["NAME"])
+        path = settings.KEYS_DIR.parent / Path(config["NAME"]).name
         return _read(path.parent.glob(f"{path.name}*"))
     options = ["-h", config["HOST"], "-p", str(config["PORT"] or 5432), "-U", config["USER"]]
     environment = {**os.environ, "PGPASSWORD": config["PASSWORD"]}
