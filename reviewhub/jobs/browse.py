@@ -1,11 +1,11 @@
 """What a page reads from a store while its visitor waits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from reviewhub.jobs.catalog import refusing
-from reviewhub.jobs.connections import provider_for
+from reviewhub.jobs.connections import each, provider_for
 from reviewhub.models import Store, Workspace
 from reviewhub.provider.errors import NotFound
 from reviewhub.provider.shapes import Memory, MemoryVersion, StoreInfo
@@ -36,6 +36,21 @@ def info_of(workspace: Workspace, provider_id: str) -> StoreInfo | None:
     with reading(workspace) as provider, suppress(NotFound):
         return provider.stores.retrieve(provider_id)
     return None
+
+
+def infos_of(stores: Sequence[Store]) -> tuple[dict[str, StoreInfo], str]:
+    """Those that the provider has, by ReviewHub's ID, and why any other could not be read."""
+
+    def retrieve(store: Store) -> StoreInfo:
+        return provider_for(store.workspace).stores.retrieve(store.provider_id)
+
+    infos, problem = {}, ""
+    for store, result in zip(stores, each(retrieve, stores), strict=True):
+        if isinstance(result, StoreInfo):
+            infos[store.id] = result
+        elif not isinstance(result, NotFound):
+            problem = str(result)
+    return infos, problem
 
 
 def fullness_of(store: Opened) -> Fullness:

@@ -104,14 +104,15 @@ def open_store(user: User, workspace_id: str, provider_id: str, right: Right) ->
 def kept_versions(store: Store, **filters: str) -> Iterator[MemoryVersion]:
     rows = KeptVersion.objects.filter(store=store, **filters).order_by("-created_at", "-id")
     for row in rows.iterator(200):
+        content = None if row.content is None else bytes(row.content)
         yield MemoryVersion(
             id=row.version_id,
             memory_id=row.memory_id,
             store_id=store.provider_id,
             operation=row.operation,
             path=row.path or None,
-            sha256=None if row.content is None else sha256_hex(row.content),
-            content=row.content,
+            sha256=None if content is None else sha256_hex(content),
+            content=content,
             created_at=row.created_at,
             created_by=row.created_by,
             redacted=row.redacted,

@@ -8,7 +8,7 @@ from django.urls import path
 
 from reviewhub.actions.drift import check_now
 from reviewhub.actions.stores import assign_store
-from reviewhub.jobs.browse import children_of, fullness_of, info_of, unassigned_stores
+from reviewhub.jobs.browse import children_of, fullness_of, info_of, infos_of, unassigned_stores
 from reviewhub.jobs.stores import archive_store, create_store, delete_store, describe_store
 from reviewhub.models import Hold, Operation, Scope, Workspace
 from reviewhub.provider.shapes import StoreInfo
@@ -52,13 +52,9 @@ def scope_stores(request: HttpRequest, user: User, scope_id: str) -> HttpRespons
             made = create_store(user, scope.workspace, scope, **form.cleaned_data)
             messages.success(request, "Inbox store created.")
             return redirect("store", scope.workspace_id, made.id)
-    rows, problem = [], ""
-    for store, fullness in stores_of(scope):
-        try:
-            info = None if problem else info_of(store.workspace, store.provider_id)
-        except Refusal as refusal:
-            info, problem = None, str(refusal)
-        rows.append((store, info, fullness))
+    stores = stores_of(scope)
+    infos, problem = infos_of([store for store, _ in stores])
+    rows = [(store, infos.get(store.id), fullness) for store, fullness in stores]
     checks = scope.operations.filter(kind=Operation.Kind.CHECK_DRIFT)
     holds = scope.holds.filter(cleared_at=None, reason__in=DRIFT).defer("found")
     return render_form(
