@@ -33,6 +33,7 @@ def test_one_touch_signs_a_decision_or_a_batch_and_the_bundle_shows_it(page, tmp
 
         create_account(page, server.first_link)
         page.goto(f"{server.url}/review/next/")
+        page.get_by_role("button", name=re.compile("permi", re.I)).first.click()
         scope_id = page.locator("[data-signs]").get_attribute("data-signs")
         press(page, "Approve and sign")
         expect(page.get_by_text(re.compile("Signed [0-9a-f]{12}"))).to_be_visible()

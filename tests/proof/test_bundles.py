@@ -8,15 +8,19 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from selectolax.lexbor import LexborHTMLParser
 
 from reviewhub.actions.erasures import Target, erase
+from reviewhub.actions.permissions import extend_approvals
+from reviewhub.actions.provisioning import replace_agent
 from reviewhub.actions.withdrawals import withdraw_records
 from reviewhub.cli.bundles import verify
 from reviewhub.formats.dsse import encode_public_key, sign_envelope
 from reviewhub.jobs.connections import local_api_key
+from reviewhub.models.scopes import Extension
 from reviewhub.queries.chain import chains_of, full_exercise
 from reviewhub.queries.evidence import Evidence
 from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import Stale
-from tests.proof.bundles import checked, exported, payload_of, verified, zipped
+from reviewhub.queries.sources import consumers_of
+from tests.proof.bundles import checked, exported, payload_of, resigned, verified, zipped
 from tests.support.authenticator import SoftPasskey
 from tests.support.server import BIN
 from tests.support.world import actions, client_of, work
@@ -184,3 +188,18 @@ def test_an_export_shows_one_moment_and_gives_way_to_an_erasure(world, monkeypat
     meanwhile.append(lambda: erased(world, first.record))
     with pytest.raises(Stale, match="erasure"):
         exported(world)
+
+
+def test_a_new_agent_needs_the_owners_extension_in_the_bundle(world):
+    revision, scope_id = world.stored(), world.scope.id
+    replace_agent(
+        world.admin, scope_id=scope_id, consumer_id=consumers_of(scope_id)[0].id, agent=None
+    )
+    work()
+    present = [each.id for each in consumers_of(scope_id)]
+    extend_approvals(world.owner, scope_id=scope_id, consumer_ids=present)
+    checked(world, revision)
+    assert agreed_states(world) == {revision.id: ("verified", None)}
+    files = exported(world)
+    del files[f"permissions/{Extension.objects.get().id}.json"]
+    assert "No approval or extension" in verified(resigned(files)).tampered[0]
