@@ -1,4 +1,4 @@
-"""Checkpoints on a schedule. They are not journaled, or an idle journal would never stop growing."""
+"""Checkpoints on a schedule. They are not journaled, or an idle journal would keep growing."""
 
 from django.conf import settings
 from django.core.mail import EmailMessage

@@ -70,7 +70,7 @@ def _insert(mentions: list[tuple[int, int, bool]]) -> None:
     with connection.cursor() as cursor:
         for batch in batched(mentions, 300):
             cursor.execute(
-                'INSERT INTO reviewhub_mention ("key", entry_id, in_detail) VALUES '
+                'INSERT INTO reviewhub_mention ("key", entry_id, in_detail) VALUES '  # noqa: S608
                 + ", ".join(["(%s, %s, %s)"] * len(batch)),
                 [value for mention in batch for value in mention],
             )

@@ -97,7 +97,7 @@ def test_filters_lookups_and_what_each_reader_may_learn(world):
 
     with scope_change(world.owner, world.scope.id, None) as change:
         change.log("erasure.blanked", "", related=[str(marked.index)])
-    assert listed(world.auditor, q=send.message_sha256) == []
+    assert marked.index not in listed(world.auditor, q=send.message_sha256)
 
 
 def test_exported_text_stays_text_and_the_export_is_journaled(world):

@@ -8,7 +8,7 @@ from reviewhub.queries.sentences import SENTENCES
 SOURCE = Path(reviewhub.__file__).parent
 ACTION = re.compile(r"[a-z_]+\.[a-z_]+")
 NOT_ACTIONS = re.compile(
-    r"(reviewhub|django|user|agent|session)\.|.*\.(md|html|json|txt|zip|sqlite3)$"
+    r"(reviewhub|django|user|agent|session)\.|.*\.(md|html|json|txt|zip|sqlite3|lock)$"
 )
 
 
@@ -17,12 +17,11 @@ def logged():
     for layer in ("actions", "jobs", "web", "cli"):
         for file in (SOURCE / layer).rglob("*.py"):
             for node in ast.walk(ast.parse(file.read_text())):
-                if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "log":
-                    if isinstance(node.args[0], ast.Constant):
-                        yield node.args[0].value
-                elif isinstance(node, ast.Constant) and isinstance(text := node.value, str):
-                    if ACTION.fullmatch(text) and not NOT_ACTIONS.match(text):
-                        yield text
+                match node:
+                    case ast.Call(ast.Attribute(attr="log"), [ast.Constant(action), *_]):
+                        yield action
+                    case ast.Constant(str(text)) if ACTION.fullmatch(text):
+                        yield from [] if NOT_ACTIONS.match(text) else [text]
 
 
 def test_every_action_in_the_source_has_a_sentence():

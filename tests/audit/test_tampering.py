@@ -13,6 +13,7 @@ from django.utils import timezone
 from reviewhub.actions.change import site_change
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
 from reviewhub.actions.permissions import revoke_permission
+from reviewhub.actions.retention import place_legal_hold
 from reviewhub.formats.entry import Header
 from reviewhub.formats.merkle import Frontier, leaf_hash
 from reviewhub.models import (
@@ -28,6 +29,7 @@ from reviewhub.models import (
     Scope,
     Source,
 )
+from reviewhub.models.erasures import LegalHold
 from reviewhub.models.journal import SignedCheckpoint
 from reviewhub.queries.actors import SYSTEM
 from reviewhub.queries.proofs import Inconsistent, current_checkpoint
@@ -168,6 +170,7 @@ def test_edits_of_the_tables(world, found_after):
     with site_change(SYSTEM) as change:
         Record.objects.filter(id=other.record_id).update(withdrawn_at=change.now)
         change.log("record.withdrawn", other.record_id, record_id=other.record_id)
+    place_legal_hold(world.owner, world.source, reason="A dispute.")
     assert_audit_passes()
     now, approval, scope = timezone.now(), second.approvals.get(), world.scope.id
     approvals, record = Approval.objects.filter(id=approval.id), first.record_id
@@ -208,6 +211,7 @@ def test_edits_of_the_tables(world, found_after):
         (lambda: permissions.delete(), f"Permission {revoked.id} is in journal entry"),
         (lambda: roles.update(role="owner"), f"{role} differs"),
         (lambda: roles.update(ends_at=now), f"{role} differs"),
+        (lambda: LegalHold.objects.all().delete(), f"legal hold on {world.source.id}"),
         (lambda: roles.delete(), f"{role} is in journal entry"),
         (lambda: roles.update(person=world.admin.person), f"membership of {world.admin.id}"),
         (lambda: Person.objects.update(is_admin=True), f"site role or status of {world.owner.id}"),

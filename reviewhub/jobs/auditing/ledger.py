@@ -46,6 +46,7 @@ class Fact(Enum):
     EXTENSION = "The permission's extension {}"
     ATTESTATION = "Attestation {}"
     WITHDRAWAL = "The withdrawal of {}"
+    LEGAL_HOLD = "The legal hold on {}"
     DISPUTE = "The dispute of record {}"
     SUPERSESSION = "The supersession of record {}"
 

@@ -18,6 +18,7 @@ _REPLAYED = (
     *("passkey.enrolled", "passkey.removed", "attestation.given", "attestation.revoked"),
     *("record.withdrawn", "record.reinstated", "source.withdrawn", "scope.withdrawn"),
     *("record.disputed", "record.dispute_resolved", "record.superseded"),
+    *("legal_hold.placed", "legal_hold.released"),
     *("erasure.requested", "erasure.blanked", "policy.retention_set", "permission.extended"),
 )
 
@@ -58,13 +59,12 @@ def _replay(ledger: Ledger, line: Line) -> None:
             say(Fact.PASSKEY_SIGNATURE, detail.get("assertion_sha256"))
             say(Fact.REVISION, [line.scope_id, line.record_id, proposal, source_revision], revision)
             say(Fact.REVISION_BYTES, detail.get("sha256"), revision)
-            ledger.goes_with(revision, line.record_id, proposal, source_revision)
+            ledger.goes_with(revision, line.record_id, proposal)
             ledger.goes_with(subject, revision)
         case "approval.passkey_added":
             say(Fact.PASSKEY_SIGNATURE, detail.get("assertion_sha256"))
         case "revision.accepted" | "revision.reverted":
             say(Fact.HEAD, subject, line.record_id)
-            ledger.goes_with(line.record_id, line.scope_id, subject)
         case "answer.checked":
             key = check_key(subject, line.related[0])
             say(Fact.ANSWER_CHECK, [line.outcome == "supported", line.actor_id], key)
@@ -106,6 +106,10 @@ def _replay(ledger: Ledger, line: Line) -> None:
             say(Fact.WITHDRAWAL, True)
         case "record.reinstated":
             say(Fact.WITHDRAWAL, None)
+        case "legal_hold.placed":
+            say(Fact.LEGAL_HOLD, True)
+        case "legal_hold.released":
+            say(Fact.LEGAL_HOLD, None)
         case "record.disputed":
             say(Fact.DISPUTE, True)
         case "record.dispute_resolved":

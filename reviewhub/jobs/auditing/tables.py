@@ -25,6 +25,7 @@ from reviewhub.models import (
     Source,
     SourceRevision,
 )
+from reviewhub.models.erasures import LegalHold
 from reviewhub.models.passkeys import Passkey
 from reviewhub.models.scopes import Extension
 
@@ -57,6 +58,8 @@ def read_tables(ledger: Ledger) -> None:
     is_set(Fact.DISPUTE, records, "disputed_at")
     for withdrawable in (records, Source.objects.all(), Scope.objects.all()):
         is_set(Fact.WITHDRAWAL, withdrawable, "withdrawn_at")
+    held = _rows(LegalHold.objects.all(), "target_id")
+    ledger.hold(Fact.LEGAL_HOLD, ((key, True) for (key,) in held))
     hashed(Fact.PERMISSION, permissions, "envelope")
     is_set(Fact.REVOCATION, permissions, "revoked_at")
     columns(Fact.SITE_ROLES, Person.objects.all(), "is_admin", "is_auditor", "is_active")

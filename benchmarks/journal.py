@@ -1,0 +1,94 @@
+"""Pages, proofs and the audit at a given number of entries: `python -m benchmarks.journal`."""
+
+import json
+import os
+import secrets
+import subprocess
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from multiprocessing import get_context
+from pathlib import Path
+
+import click
+import django
+
+from benchmarks.client import Client, expect
+from benchmarks.context import Context, Seeded
+from benchmarks.measure import REVIEWER, SIGN_IN
+from benchmarks.server import BIN, Server
+from benchmarks.timings import journal
+
+
+@click.command()
+@click.option("--entries", default="10000,1000000", show_default=True, help="Journal lengths.")
+@click.option("--samples", type=click.IntRange(1, 100), default=20, show_default=True)
+def main(entries: str, samples: int) -> None:
+    """Time the journal of a real server, and print the figures as JSON."""
+    sizes = [click.IntRange(min=10_000)(each) for each in entries.split(",")]
+    click.echo(json.dumps({size: _measure(size, samples) for size in sizes}, indent=2))
+
+
+def _measure(size: int, samples: int) -> dict[str, object]:
+    password = secrets.token_urlsafe()
+    with (
+        tempfile.TemporaryDirectory(prefix="reviewhub-bench-") as folder,
+        Server(Path(folder)) as server,
+    ):
+        server.stop()
+        click.echo(f"{size:,} entries: seeding", err=True)
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            seeded = pool.submit(_seed, server.environment, size, password).result()
+        server.start()
+        with closing(Client(server.url)) as client:
+            client.submit(client.get(SIGN_IN), login=REVIEWER, password=password)
+            timings = journal.measure(Context(server, client, size, seeded, samples))
+        return {"latency_ms": timings.percentiles(), "audit": _audit(server)}
+
+
+def _seed(environment: dict[str, str], size: int, password: str) -> Seeded:
+    """One real record for each hundred entries. The rest are entries with no rows behind them."""
+    os.environ.update(environment, DJANGO_SETTINGS_MODULE="reviewhub.settings", REDIS_URL="")
+    django.setup()
+    from django.db import connection
+
+    from benchmarks.seed import seed
+    from reviewhub.actions.change import scope_change
+    from reviewhub.models import JournalHead
+    from reviewhub.models.fields import ordered_id
+    from reviewhub.queries.actors import SYSTEM
+
+    seeded = seed(max(size // 100, 200), REVIEWER, password)
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA cache_size = -1000000")
+    while (missing := size - JournalHead.objects.get().size) > 0:
+        with scope_change(SYSTEM, seeded.scope_id, None) as change:
+            for _ in range(min(missing, 20_000)):
+                change.log(
+                    "record.retrieved",
+                    ordered_id("rev"),
+                    record_id=ordered_id("rec"),
+                    related=[ordered_id("rcp")],
+                    snapshot_sha256=secrets.token_hex(32),
+                )
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("ANALYZE")
+    return seeded
+
+
+def _audit(server: Server) -> dict[str, object]:
+    command = [str(BIN / "reviewhub"), "audit", "--json"]
+    with subprocess.Popen(command, env=server.environment, stdout=subprocess.PIPE) as process:
+        found = json.load(process.stdout) if process.stdout else {}
+        usage = os.wait4(process.pid, 0)[2]
+    expect(found["ok"], found["problems"])
+    return {
+        "seconds": found["seconds"],
+        "entries_per_second": round(found["entries"] / found["seconds"]["hashes"]),
+        "signatures_per_second": round(found["signatures"] / found["seconds"]["signatures"]),
+        "peak_memory_mib": usage.ru_maxrss // 1024,
+    }
+
+
+if __name__ == "__main__":
+    main()
