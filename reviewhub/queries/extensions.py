@@ -23,7 +23,7 @@ def extended_consumers(
     needed = Approval.objects.filter(id__in=approval_ids).annotate(
         extension=Subquery(stretch.values("id")[:1])
     )
-    reached = {}
+    reached: dict[str, tuple[str, ...]] = {}
     for extension in Extension.objects.filter(id__in=needed.values("extension")):
         try:
             signed = PermissionStatement.decode(open_envelope(extension.envelope, ring.public_keys))

@@ -82,7 +82,9 @@ def test_a_change_before_either_database_phase_sends_nothing(world, case, phase)
         world.provider.inject("GET", "/environments/", fault)
     work()
     assert world.provider.count("POST", "/events$") == 0
-    assert world.provider.count("GET", "/memories/") == (phase == "last")
+    # A withdrawal reads the memory once, to see that it is gone.
+    reads = (phase == "last") + (reason == "withdrawn")
+    assert world.provider.count("GET", "/memories/") == reads
     assert {held.found["refused"][0]["reason"] for held in open_holds()} == {reason}
     assert "delivery.refused" in actions()
     assert world.received() == {}

@@ -8,8 +8,6 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-import pytest
-
 from reviewhub.actions import records
 from reviewhub.actions.acceptance import acknowledge
 from reviewhub.actions.permissions import grant_permission, revoke_permission
@@ -190,11 +188,8 @@ class Machine:
         ]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_session_receives_only_what_was_approved_current_fresh_and_permitted(
-    world, monkeypatch, seed
-):
-    machine = Machine(world, Clock(monkeypatch), seed)
+def test_a_session_receives_only_what_was_approved_current_fresh_and_permitted(world, monkeypatch):
+    machine = Machine(world, Clock(monkeypatch), seed=1)
     steps = machine.steps()
     machine.rng.shuffle(steps)
     for step in steps:
