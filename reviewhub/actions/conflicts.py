@@ -2,8 +2,10 @@
 
 from reviewhub.actions.change import Change
 from reviewhub.actions.operations import finish
+from reviewhub.actions.proposals import close_proposals
 from reviewhub.actions.updates import save_update
 from reviewhub.models import Hold, Operation, Proposal, Record, Revision
+from reviewhub.queries.candidates import reviewable
 
 REJECTED = "Rejected by an owner after a write conflict."
 
@@ -36,9 +38,7 @@ def reject_update(change: Change, held: Hold, update: Revision) -> Revision:
         reason=REJECTED,
     )
     change.log("proposal.rejected", update.proposal_id, record_id=record_id, reason=REJECTED)
-    built_on_it = update.updates.filter(decided_at=None)
-    for proposal_id in built_on_it.values_list("id", flat=True):
-        change.log("proposal.closed", proposal_id, record_id=record_id)
-    built_on_it.update(state=Proposal.State.CLOSED, decided_at=change.now)
+    built_on_it = list(reviewable().filter(replaces=update, decided_at=None))
+    close_proposals(change, built_on_it, "The update that it builds on was rejected.")
     change.log("revision.reverted", base.id, record_id=record_id, related=[update.id])
     return base

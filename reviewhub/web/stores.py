@@ -67,7 +67,7 @@ def scope_stores(request: HttpRequest, user: User, scope_id: str) -> HttpRespons
         rows=rows,
         problem=problem,
         check=checks.exclude(plan__has_key="foreign").order_by("id").first(),
-        holds=holds.order_by("id")[:PAGE_SIZE],
+        holds=holds.select_related("revision__proposal").order_by("id")[:PAGE_SIZE],
     )
 
 
