@@ -32,6 +32,7 @@ def open_proposals(**filters):
 
 def sign(world, proposals, by=None):
     by = by or world.reviewer
+    world.scope.refresh_from_db()
     rows = reviewable().filter(id__in=[each.id for each in proposals])
     candidates = build_candidates(by, world.scope, [(each, timezone.now()) for each in rows])
     return approve(

@@ -1,4 +1,5 @@
 from reviewhub.actions.decisions import reject
+from reviewhub.actions.proposals import propose_rules
 from reviewhub.jobs.runner import run_operation
 from tests.support.changes import open_proposals, revise, sign
 from tests.web.matrix.stage import (
@@ -17,7 +18,7 @@ def rules(*names):
     return f"# {HOSTILE}\n\n" + "".join(f"- The {SECRET} {HOSTILE} {name}.\n" for name in names)
 
 
-def revised(stage, text, **options):
+def revised(stage, text, /, **options):
     """Runs only the comparison: other subjects keep operations pending."""
     pushed = revise(stage.world, text, stage.changing, reconcile=False, **options)
     for operation in stage.scope.operations.filter(kind="reconcile", state="pending"):
@@ -29,8 +30,7 @@ def prepare(stage):
     world = stage.world
     names = ("swims", "dives at noon", "nests in May", "sleeps on a rock")
     stage.changing = world.add_source(rules(*names), f"Changing {SECRET} {HOSTILE}")
-    for name in names:
-        world.approve(world.propose(f"The {SECRET} {HOSTILE} {name}.", source=stage.changing))
+    sign(world, propose_rules(world.contributor, source_id=stage.changing.id).created)
     names = ("swims", "dives at dawn", "nests in June", "sleeps on a pier")
     stage.changed = revised(stage, rules(*names))
     stage.staged = revised(stage, rules(*names, "sings"), stage=True)
