@@ -69,14 +69,7 @@ def purge_items(change: Change, erasure: Erasure, ids: Sequence[str]) -> None:
     erasure.cited = sorted({*erasure.cited, *cites.values()})
 
     runs = DeliveryItem.objects.filter(revision__in=revisions).values("delivery")
-    hashes = list(Revision.objects.filter(id__in=revisions).values_list("sha256", flat=True))
-    for holds in (
-        Q(revision__in=revisions),
-        Q(target_id__in=ids),
-        Q(operation__delivery__in=runs),
-        # A copy that somebody put elsewhere in the store.
-        Q(scope=change.scope, reason=Hold.Reason.FOREIGN_MEMORY, found__sha256__in=hashes),
-    ):
+    for holds in (Q(revision__in=revisions), Q(target_id__in=ids), Q(operation__delivery__in=runs)):
         _purge_holds(change, erasure, Hold.objects.filter(holds))
     blank(change, erasure, Entry.objects.filter(record_id__in=ids))
     blank(change, erasure, Entry.objects.filter(subject_id__in=[*cites, *revisions, *approvals]))

@@ -103,6 +103,9 @@ def test_no_byte_of_the_text_or_its_hashes_is_left(world, caplog, kind):
     assert {first.record_id, source.id} <= set(receipt.erased_ids)
     assert receipt.local
     assert "Sessions deleted: 4" in receipt.gone
+    if kind != "scope":
+        check_now(world.owner, scope_id=world.scope.id)
+        work()
     assert not reasons()
     assert_audit_passes()
     owner = client_of(world.owner)

@@ -130,3 +130,22 @@ def test_one_failed_retrieve_is_the_only_one_repeated(world):
     world.run(*revisions)
     assert world.provider.count("GET", "/memories/") == 4
     assert [len(records) for records in supplied(world)] == [3, 3]
+
+
+def test_previews_say_what_is_affected_and_who_received_it(world):
+    revision = world.stored()
+    session_id = world.run(revision).sends.first().session_id
+    owner = client_of(world.owner)
+    several = f"/scopes/{world.scope.id}/withdraw/?records={revision.record_id}"
+    bases = [
+        f"/records/{revision.record_id}",
+        f"/sources/{world.source.id}",
+        f"/scopes/{world.scope.id}",
+    ]
+    for url in [several, *(f"{base}/{verb}/" for base in bases for verb in ("withdraw", "erase"))]:
+        text = owner.get(url).text
+        assert QUOTE in text
+        assert session_id in text
+    assert "Withdrawn" in owner.post(several, follow=True).text
+    assert QUOTE in owner.get(f"/scopes/{world.scope.id}/removal/").text
+    assert standing_of(world.stored("Never deploy on a Friday.")) == "current"
