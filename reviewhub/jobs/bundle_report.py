@@ -1,13 +1,17 @@
 """The page inside a bundle. It loads nothing and runs nothing."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from html import escape
 
 from reviewhub.formats.bundle import BundleStatement
 from reviewhub.formats.times import format_time
 from reviewhub.formats.verifier.results import LOCAL, Findings, RecordResult, Step
+from reviewhub.queries.people import names_of
 from reviewhub.text.visible import reveal
 
+_PERSON = re.compile("usr_[0-9a-f]{24}")
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -29,12 +33,20 @@ blockquote { margin: .5rem 0; padding-left: 1rem; border-left: 3px solid #bbb }
 
 
 def report_of(manifest: BundleStatement, findings: Findings) -> Iterator[str]:
+    @cache
+    def person(person_id: str) -> str:
+        name = names_of([person_id]).get(person_id)
+        return f"{name} ({person_id})" if name else person_id
+
+    def named(sentence: str) -> str:
+        return _text(_PERSON.sub(lambda found: person(found[0]), sentence))
+
     yield _HEAD
     what = f"Record {manifest.record_id} of scope" if manifest.record_id else "Scope"
     yield (
         f"<h1>Evidence report: {_text(manifest.scope_name)}</h1>"
         f"<p>{what} {manifest.scope_id}, exported at {format_time(manifest.exported_at)} "
-        f"by {manifest.exported_by}.</p><p><strong>{findings.summary}</strong></p>"
+        f"by {named(manifest.exported_by)}.</p><p><strong>{findings.summary}</strong></p>"
         "<p>The server wrote this page. To check it without trusting the page, run "
         "<code>reviewhub verify FILE --key KEY</code> with a key that you obtained separately. "
         "The evidence shows what the agents were given, not what a model relied on.</p>\n"
@@ -44,11 +56,11 @@ def report_of(manifest: BundleStatement, findings: Findings) -> Iterator[str]:
     for problem in findings.tampered:
         yield f'<p class="notice tampered">Tampered: {_text(problem)}</p>\n'
     for record in findings.records:
-        yield from _record(record)
+        yield from _record(record, named)
     yield "</main></body></html>\n"
 
 
-def _record(record: RecordResult) -> Iterator[str]:
+def _record(record: RecordResult, named: Callable[[str], str]) -> Iterator[str]:
     notes = "".join(f", {note}" for note in record.notes)
     state = f'<span class="{record.state}">{record.state.label}</span>'
     yield f"<h2>{state}{notes}: {_text(record.record_id)}</h2>\n"
@@ -62,13 +74,13 @@ def _record(record: RecordResult) -> Iterator[str]:
             )
         else:
             yield "</small></p>"
-        yield f"{_steps(revision.links)}</section>\n"
+        yield f"{_steps(revision.links, named)}</section>\n"
 
 
-def _steps(steps: Iterable[Step]) -> str:
+def _steps(steps: Iterable[Step], named: Callable[[str], str]) -> str:
     items = "".join(
         f'<li>{each.name}: <strong class="{each.result}">{each.result}</strong>. '
-        f"{_text(each.sentence)}</li>"
+        f"{named(each.sentence)}</li>"
         for each in steps
     )
     return f"<ol>{items}</ol>" if items else ""

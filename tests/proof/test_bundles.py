@@ -104,7 +104,13 @@ def test_the_download_is_journaled_and_its_report_keeps_text_as_text(world):
     files = exported(world)
     report = LexborHTMLParser(files["report.html"].decode())
     assert not report.css("script, img, link, [src], [href]")
-    for text in ("<script>alert(1)</script>", "U+202E", "Local evidence", "1 verified"):
+    for text in (
+        "<script>alert(1)</script>",
+        "U+202E",
+        "Local evidence",
+        "1 verified",
+        "Reviewer (usr_",
+    ):
         assert text in report.body.text()
     assert not any(local_api_key().encode() in data for data in files.values())
 

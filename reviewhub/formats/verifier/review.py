@@ -157,6 +157,7 @@ class Review:
         signers = " and ".join(
             each.statement.approver_id
             + (" (its author)" if each.statement.approver_id in authors else "")
+            + f" on {each.statement.approved_at:%Y-%m-%d}"
             + (passkey if each.with_passkey else "")
             for each in approvals
         )
