@@ -41,7 +41,7 @@ def purge_sends(change: Change, erasure: Erasure, sends: Sequence[Send]) -> None
         if relation.on_delete is CASCADE:
             children = relation.field.model._default_manager
             children.filter(**{f"{relation.field.name}__in": ids}).delete()
-    _purge_holds(change, erasure, Hold.objects.filter(operation__send__in=ids))
+    purge_holds(change, erasure, Hold.objects.filter(operation__send__in=ids))
     blank(change, erasure, Entry.objects.filter(subject_id__in=ids))
     for send in sends:
         change.log("send.erased", send.id, related=[send.delivery_id, erasure.id])
@@ -49,7 +49,7 @@ def purge_sends(change: Change, erasure: Erasure, sends: Sequence[Send]) -> None
     tally(erasure, "Questions, messages and answers deleted", len(sends))
 
 
-def _purge_holds(change: Change, erasure: Erasure, holds: QuerySet[Hold]) -> None:
+def purge_holds(change: Change, erasure: Erasure, holds: QuerySet[Hold]) -> None:
     # An open hold on work that is still wanted is the only way to resume that work.
     ids = list(
         holds.exclude(cleared_at=None, operation__state=Operation.State.HELD).values_list(
@@ -70,7 +70,7 @@ def purge_items(change: Change, erasure: Erasure, ids: Sequence[str]) -> None:
 
     runs = DeliveryItem.objects.filter(revision__in=revisions).values("delivery")
     for holds in (Q(revision__in=revisions), Q(target_id__in=ids), Q(operation__delivery__in=runs)):
-        _purge_holds(change, erasure, Hold.objects.filter(holds))
+        purge_holds(change, erasure, Hold.objects.filter(holds))
     blank(change, erasure, Entry.objects.filter(record_id__in=ids))
     blank(change, erasure, Entry.objects.filter(subject_id__in=[*cites, *revisions, *approvals]))
 
@@ -121,7 +121,7 @@ def purge_source(change: Change, erasure: Erasure, source: Source) -> None:
         tombstone(change, erasure, Source, source.id)
         Source.objects.filter(id=source.id).update(title=f"Erased {source.id}")
         blank(change, erasure, entries)
-        _purge_holds(change, erasure, Hold.objects.filter(target_id=source.id))
+        purge_holds(change, erasure, Hold.objects.filter(target_id=source.id))
         _purge_source_revisions(change, erasure, source, source.revisions.all())
         files().remove_folder(source_folder(source.id))
         erasure.erased_sources.append(source.id)
@@ -144,7 +144,7 @@ def _purge_source_revisions(
 
 def purge_rest_of_scope(change: Change, erasure: Erasure) -> bool:
     """The next chunk of what belongs to no record or source. False once nothing is left."""
-    _purge_holds(change, erasure, Hold.objects.filter(scope=change.scope))
+    purge_holds(change, erasure, Hold.objects.filter(scope=change.scope))
     entries = Entry.objects.filter(scope_id=change.scope_id, index__gt=int(erasure.cursor or -1))
     chunk = list(entries.order_by("index").values_list("index", flat=True)[: 5 * CHUNK])
     blank(change, erasure, Entry.objects.filter(index__in=chunk))

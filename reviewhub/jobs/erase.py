@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from reviewhub.actions import purges
 from reviewhub.actions.blanking import tally
 from reviewhub.actions.change import CHUNK
+from reviewhub.actions.drift import foreign_target
 from reviewhub.actions.erasure_receipts import compact_database, flush_database_log, sign_receipt
 from reviewhub.actions.erasures import enrol_next, erasure_change
 from reviewhub.actions.operations import Later
@@ -21,7 +22,7 @@ from reviewhub.jobs.deletion import UNDER_WAY
 from reviewhub.jobs.reach import require_workspace
 from reviewhub.jobs.redaction import erase_from_store, stores_of
 from reviewhub.jobs.sessions import delete_sessions_of, workspace_of
-from reviewhub.models import Operation, Revision, Send, Workspace
+from reviewhub.models import Hold, Operation, Revision, Send, Workspace
 from reviewhub.models.erasures import Erasure
 from reviewhub.provider.errors import ProviderError
 from reviewhub.queries.attempts import may_still_land, open_attempts
@@ -110,8 +111,9 @@ def _next_store(operation: Operation, erasure: Erasure) -> bool:
             tally(erasure, what, number)
 
     for store in stores_of(erasure).filter(id__gt=erasure.cursor).order_by("id"):
-        erase_from_store(erasure, store, progress)
-        with erasure_change(operation, erasure):
+        copies = [foreign_target(each) for each in erase_from_store(erasure, store, progress)]
+        with erasure_change(operation, erasure) as change:
+            purges.purge_holds(change, erasure, Hold.objects.filter(target_id__in=copies))
             erasure.cursor = store.id
     return False
 

@@ -65,11 +65,11 @@ def _marks(erasure: Erasure, store: Store) -> _Marks:
     )
 
 
-def erase_from_store(erasure: Erasure, store: Store, progress: Progress) -> None:
-    """Returns only once a fresh listing shows nothing left. Safe to repeat."""
+def erase_from_store(erasure: Erasure, store: Store, progress: Progress) -> set[str]:
+    """Returns the memories' IDs, once a fresh listing shows nothing left. Safe to repeat."""
     provider = provider_for(store.workspace)
     if not store_exists(provider, store):
-        return
+        return set()
     marks = _marks(erasure, store)
     live = list(provider.memories.list(store.provider_id))
     versions = list(provider.versions.list(store.provider_id))
@@ -99,6 +99,7 @@ def erase_from_store(erasure: Erasure, store: Store, progress: Progress) -> None
     _redact(provider, store, [version for version in left if marks.on(version)], progress)
     if left and unredacted():
         raise NotApplied("The provider still shows a version that is not redacted")
+    return ours
 
 
 def _redact(
