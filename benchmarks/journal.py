@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import signal
 import subprocess
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -26,6 +27,8 @@ from benchmarks.timings import journal
 def main(entries: str, samples: int) -> None:
     """Time the journal of a real server, and print the figures as JSON."""
     sizes = [click.IntRange(min=10_000)(each) for each in entries.split(",")]
+    # So that the server is stopped and the scratch data removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     click.echo(json.dumps({size: _measure(size, samples) for size in sizes}, indent=2))
 
 

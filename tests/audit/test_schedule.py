@@ -3,10 +3,12 @@
 import json
 import multiprocessing
 import shutil
+import time
 from base64 import b64decode
 from datetime import timedelta
 
 import pytest
+from allauth.mfa.totp.internal import auth as totp
 from click.testing import CliRunner
 from django.db import connection
 from django.test import Client
@@ -122,18 +124,19 @@ def test_signatures_are_checked_in_other_processes(world, monkeypatch, settings)
     assert (found.signatures, found.problem_count) == (2, 1)
 
 
-def test_sign_ins_are_journaled_and_failures_are_bounded(world):
+def test_sign_ins_are_journaled_and_failures_are_bounded(world, settings):
+    settings.MFA_TOTP_TOLERANCE = 1
     client, owner = Client(headers={"host": "localhost"}), world.owner
     for password in ("wrong", PASSWORD):
         client.post("/accounts/login/", {"login": owner.person.email, "password": password})
-    client.post("/accounts/2fa/recovery-codes/generate/")
+    client.get("/accounts/2fa/totp/activate/")
+    value = totp.hotp_value(client.session[totp.SECRET_SESSION_KEY], int(time.time()) // 30)
+    client.post("/accounts/2fa/totp/activate/", {"code": totp.format_hotp_value(value)})
+    client.post("/accounts/2fa/totp/deactivate/")
     client.post("/accounts/logout/")
-    seen = actions(subject_id=owner.id, scope_id="")
-    assert seen[:2] + seen[-1:] == [
-        "account.sign_in_failed",
-        "account.signed_in",
-        "account.signed_out",
-    ]
+    seen = dict.fromkeys(actions(subject_id=owner.id, scope_id=""))
+    expected = ["sign_in_failed", "signed_in", "factor_added", "factor_removed", "signed_out"]
+    assert list(seen) == [f"account.{each}" for each in expected]
     for number in range(FAILURES_JOURNALED_PER_HOUR + 2):
         note_failed_sign_in(email=f"{number}@example.com", factor="password")
     assert (
