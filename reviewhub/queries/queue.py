@@ -1,6 +1,6 @@
 """The proposals that wait for a decision."""
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from reviewhub.models import Approval, Proposal, SourceRevision
 from reviewhub.queries.access import Right, scope_ids
@@ -13,9 +13,14 @@ def proposals_for(user: User, state: str, right: Right = Right.READ) -> QuerySet
 
 def waiting_for(user: User) -> QuerySet[Proposal]:
     """Pending in a scope that the user reviews, and in want of their signature or their click."""
-    signed = Approval.objects.filter(revision__proposal=OuterRef("id"), approver_id=user.id)
-    pending = proposals_for(user, Proposal.State.PENDING, Right.REVIEW).filter(signed_at=None)
-    return pending.filter(~Exists(signed) | Q(scope__signatures_required=1))
+    approvals = Approval.objects.filter(revision__proposal=OuterRef("id"))
+    twice = approvals.values("revision").annotate(count=Count("id")).filter(count__gt=1)
+    one_is_enough = Q(scope__signatures_required=1)
+    return proposals_for(user, Proposal.State.PENDING, Right.REVIEW).filter(
+        # The policy may have changed either way since it was signed.
+        Q(signed_at=None) | (~one_is_enough & ~Exists(twice)),
+        ~Exists(approvals.filter(approver_id=user.id)) | one_is_enough,
+    )
 
 
 def waiting_for_owner(user: User) -> QuerySet[Proposal]:

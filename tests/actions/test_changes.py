@@ -187,13 +187,16 @@ def test_a_changed_claim_waits_for_the_owner_and_is_checked_again(world):
     revision = world.approve(update)
     assert standing_of(revision) == "unacknowledged"
     assert list(waiting_for_owner(world.owner)) == [update]
-    assert update not in waiting_for(world.member("reviewer"))
+    second = world.member("reviewer")
+    assert update not in waiting_for(second)
     with pytest.raises(Forbidden):
         acknowledge(world.reviewer, proposal_id=update.id)
     world.policy(signatures_required=2)
     with pytest.raises(Stale, match="policy"):
         acknowledge(world.owner, proposal_id=update.id)
-    world.policy(signatures_required=1)
+    assert update in waiting_for(second)
+    world.approve(update, second)
+    assert update not in waiting_for(world.member("reviewer"))
     owner = client_of(world.owner)
     assert update.id in owner.get("/review/?state=for_owner").text
     for _ in range(2):
