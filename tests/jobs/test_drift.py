@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from reviewhub.actions.drift import check_now, schedule_drift_checks
+from reviewhub.actions.erasures import erase
 from reviewhub.jobs import drift
 from reviewhub.jobs.runner import run_operation
 from reviewhub.models import Operation, Record, Scope
@@ -162,3 +163,15 @@ def test_a_store_that_says_it_is_full_is_followed_by_one_other(world, refusals):
     revision = world.stored(FRIDAY)
     assert world.scope.stores.count() == 2
     assert standing_of(revision) == ("current" if refusals == 1 else "held")
+
+
+def test_erasure_reaches_the_kept_history_and_is_no_drift(world):
+    revision = world.stored()
+    there_and_back(world, revision)
+    check(world)
+    assert KeptVersion.objects.exclude(content=None).count() == 3
+    erase(world.owner, revision.record, confirmation="erase this record")
+    work()
+    check(world)
+    assert (reasons(), in_store(world)) == ([], [])
+    assert not KeptVersion.objects.exclude(content=None, path="")
