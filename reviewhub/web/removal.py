@@ -163,11 +163,14 @@ def progress(request: HttpRequest, user: User, erasure_id: str) -> HttpResponse:
             kind=Operation.Kind.ERASE,
             plan__erasure=erasure_id,
         ).first()
+        order = list(Erasure.Step)
+        whole = erasure.kind == Erasure.Kind.SCOPE
+        steps = [step for step in order if whole or step != Erasure.Step.SCOPE]
         context |= {
             "operation": operation,
             "holds": operation.holds.filter(cleared_at=None) if operation else [],
-            "steps": list(Erasure.Step),
-            "done": list(Erasure.Step).index(Erasure.Step(erasure.step)),
+            "steps": steps,
+            "done": sum(step in steps for step in order[: order.index(Erasure.Step(erasure.step))]),
         }
     return render(request, "removal/erasure.html", context)
 
