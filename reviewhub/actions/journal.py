@@ -59,7 +59,8 @@ def append(actor: Actor, events: Sequence[Event]) -> None:
         in_header = {leaf.hex(), detail.hash, *terms_among(event.related)}
         mentions += [(key_of(term), index, term not in in_header) for term in in_header | in_detail]
         if event.action == "erasure.blanked":
-            Mention.objects.filter(entry__in=event.related, in_detail=True).delete()
+            blanked = [int(each) for each in event.related]
+            Mention.objects.filter(entry__in=blanked, in_detail=True).delete()
     Entry.objects.bulk_create(entries)
     _insert(mentions)
     JournalHead.objects.update(size=frontier.size, peaks=frontier.peaks)

@@ -127,7 +127,8 @@ def search(reader: Reader, wanted: Filter, limit: int, before: int = _END) -> li
 
     def among(rows: QuerySet[Any], path: str = "") -> QuerySet[Any]:
         aliases = {f"its_{name}": unindexed(path + name) for name in allowed}
-        return rows.alias(**aliases).filter(**{f"its_{k}__in": v for k, v in allowed.items()})
+        aliased: QuerySet[Any] = rows.alias(**aliases)
+        return aliased.filter(**{f"its_{k}__in": v for k, v in allowed.items()})
 
     if wanted.terms:
         for term in wanted.terms:

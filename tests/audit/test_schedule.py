@@ -129,6 +129,7 @@ def test_sign_ins_are_journaled_and_failures_are_bounded(world, settings):
     client, owner = Client(headers={"host": "localhost"}), world.owner
     for password in ("wrong", PASSWORD):
         client.post("/accounts/login/", {"login": owner.person.email, "password": password})
+    client.post("/accounts/reauthenticate/", {"password": PASSWORD})
     client.get("/accounts/2fa/totp/activate/")
     value = totp.hotp_value(client.session[totp.SECRET_SESSION_KEY], int(time.time()) // 30)
     client.post("/accounts/2fa/totp/activate/", {"code": totp.format_hotp_value(value)})
