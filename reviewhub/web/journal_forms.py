@@ -4,7 +4,10 @@ from typing import Any
 
 from django import forms
 from django.db.models import Exists, OuterRef, Q
+from django.forms.utils import flatatt
 from django.http import QueryDict
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from reviewhub.models import Entry, Person, Scope
 from reviewhub.queries.journal import Filter, Reader
@@ -26,12 +29,24 @@ class Term(forms.CharField):
         return term
 
 
+class QuickSelect(forms.Select):
+    """Django renders two templates for each option, which would take most of the page's time."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        options = format_html_join(
+            "",
+            '<option value="{}"{}>{}</option>',
+            ((key, " selected" if key == value else "", label) for key, label in self.choices),
+        )
+        return format_html("<select{}>{}</select>", flatatt({"name": name, **attrs}), options)
+
+
 class Code(forms.RegexField):
     """A list to pick from, though an address may name what is not on it."""
 
     def __init__(self, label: str, options: Any = ()) -> None:
         choices = [("", "Any"), *((each, each) for each in options)]
-        widget = forms.Select(choices=choices)
+        widget = QuickSelect(choices=choices)
         super().__init__(r"^[a-z0-9_.]{1,40}\Z", label=label, required=False, widget=widget)
 
 
