@@ -5,72 +5,90 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('reviewhub', '0004_dispute_extension_moveplan_consumer_workspace_and_more'),
+        ("reviewhub", "0004_dispute_extension_moveplan_consumer_workspace_and_more"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Audit',
+            name="Audit",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('requested_at', models.DateTimeField()),
-                ('alive_at', models.DateTimeField(null=True)),
-                ('finished_at', models.DateTimeField(null=True)),
-                ('entries', models.BigIntegerField(default=0)),
-                ('problem_count', models.BigIntegerField(default=0)),
-                ('problems', models.JSONField(default=list)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("requested_at", models.DateTimeField()),
+                ("alive_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("entries", models.BigIntegerField(default=0)),
+                ("problem_count", models.BigIntegerField(default=0)),
+                ("problems", models.JSONField(default=list)),
             ],
         ),
         migrations.CreateModel(
-            name='Mention',
+            name="Mention",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.BigIntegerField()),
-                ('in_detail', models.BooleanField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.BigIntegerField()),
+                ("in_detail", models.BooleanField()),
             ],
         ),
         migrations.CreateModel(
-            name='SignedCheckpoint',
+            name="SignedCheckpoint",
             fields=[
-                ('size', models.BigIntegerField(primary_key=True, serialize=False)),
-                ('note', models.TextField()),
-                ('signed_at', models.DateTimeField()),
-                ('mailed_at', models.DateTimeField(null=True)),
+                ("size", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("note", models.TextField()),
+                ("signed_at", models.DateTimeField()),
+                ("mailed_at", models.DateTimeField(null=True)),
             ],
         ),
         migrations.AddIndex(
-            model_name='entry',
-            index=models.Index(fields=['time', 'index'], name='entries_by_time'),
+            model_name="entry",
+            index=models.Index(fields=["time", "index"], name="entries_by_time"),
         ),
         migrations.AddIndex(
-            model_name='entry',
-            index=models.Index(fields=['outcome', 'index'], name='entries_by_outcome'),
+            model_name="entry",
+            index=models.Index(fields=["outcome", "index"], name="entries_by_outcome"),
         ),
         migrations.AddIndex(
-            model_name='entry',
-            index=models.Index(fields=['scope_id', 'actor_id', 'index'], name='scope_entries_actor_id'),
+            model_name="entry",
+            index=models.Index(
+                fields=["scope_id", "actor_id", "index"], name="scope_entries_actor_id"
+            ),
         ),
         migrations.AddIndex(
-            model_name='entry',
-            index=models.Index(fields=['scope_id', 'action', 'index'], name='scope_entries_action'),
+            model_name="entry",
+            index=models.Index(fields=["scope_id", "action", "index"], name="scope_entries_action"),
         ),
         migrations.AddIndex(
-            model_name='entry',
-            index=models.Index(fields=['scope_id', 'outcome', 'index'], name='scope_entries_outcome'),
+            model_name="entry",
+            index=models.Index(
+                fields=["scope_id", "outcome", "index"], name="scope_entries_outcome"
+            ),
         ),
         migrations.AddField(
-            model_name='mention',
-            name='entry',
-            field=models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, to='reviewhub.entry'),
+            model_name="mention",
+            name="entry",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                to="reviewhub.entry",
+            ),
         ),
         migrations.AddIndex(
-            model_name='mention',
-            index=models.Index(fields=['key', 'entry'], name='mentions_by_key'),
+            model_name="mention",
+            index=models.Index(fields=["key", "entry"], name="mentions_by_key"),
         ),
         migrations.AddIndex(
-            model_name='mention',
-            index=models.Index(fields=['entry'], name='mentions_of_entry'),
+            model_name="mention",
+            index=models.Index(fields=["entry"], name="mentions_of_entry"),
         ),
     ]

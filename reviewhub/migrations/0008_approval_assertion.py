@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('reviewhub', '0007_send_agent_id_send_erased_at_send_workspace_and_more'),
+        ("reviewhub", "0007_send_agent_id_send_erased_at_send_workspace_and_more"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='approval',
-            name='assertion',
-            field=models.BinaryField(default=b''),
+            model_name="approval",
+            name="assertion",
+            field=models.BinaryField(default=b""),
         ),
     ]

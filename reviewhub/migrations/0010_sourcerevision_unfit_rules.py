@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('reviewhub', '0009_storestate_alter_hold_reason_keptversion'),
+        ("reviewhub", "0009_storestate_alter_hold_reason_keptversion"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='sourcerevision',
-            name='unfit_rules',
+            model_name="sourcerevision",
+            name="unfit_rules",
             field=models.PositiveIntegerField(default=0),
         ),
     ]

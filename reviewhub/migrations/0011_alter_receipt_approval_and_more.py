@@ -5,19 +5,26 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('reviewhub', '0010_sourcerevision_unfit_rules'),
+        ("reviewhub", "0010_sourcerevision_unfit_rules"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='receipt',
-            name='approval',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='reviewhub.approval'),
+            model_name="receipt",
+            name="approval",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="reviewhub.approval",
+            ),
         ),
         migrations.AddIndex(
-            model_name='record',
-            index=models.Index(condition=models.Q(('erased_at', None), ('withdrawn_at__isnull', False)), fields=['withdrawn_at'], name='records_awaiting_erasure'),
+            model_name="record",
+            index=models.Index(
+                condition=models.Q(("erased_at", None), ("withdrawn_at__isnull", False)),
+                fields=["withdrawn_at"],
+                name="records_awaiting_erasure",
+            ),
         ),
     ]

@@ -4,23 +4,39 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('reviewhub', '0011_alter_receipt_approval_and_more'),
+        ("reviewhub", "0011_alter_receipt_approval_and_more"),
     ]
 
     operations = [
         migrations.RemoveField(
-            model_name='send',
-            name='agent_id',
+            model_name="send",
+            name="agent_id",
         ),
         migrations.RemoveField(
-            model_name='send',
-            name='workspace',
+            model_name="send",
+            name="workspace",
         ),
         migrations.AlterField(
-            model_name='erasure',
-            name='step',
-            field=models.CharField(choices=[('stop', 'Stop delivery and pending work'), ('await_writers', 'Wait for requests already under way'), ('stores', 'Delete the memories and redact every version'), ('sessions', 'Delete the sessions, messages and answers'), ('await_readers', 'Wait for work that may have read the text'), ('snapshots', 'Delete snapshots and quarantined files'), ('rows', 'Delete revisions, approvals and journal details'), ('sources', 'Delete source text that nothing else cites'), ('scope', 'Delete what is left of an erased scope'), ('compact', 'Rewrite the database file'), ('flush', "Empty the database's log"), ('receipt', 'Sign the receipt')], default='stop', max_length=20),
+            model_name="erasure",
+            name="step",
+            field=models.CharField(
+                choices=[
+                    ("stop", "Stop delivery and pending work"),
+                    ("await_writers", "Wait for requests already under way"),
+                    ("stores", "Delete the memories and redact every version"),
+                    ("sessions", "Delete the sessions, messages and answers"),
+                    ("await_readers", "Wait for work that may have read the text"),
+                    ("snapshots", "Delete snapshots and quarantined files"),
+                    ("rows", "Delete revisions, approvals and journal details"),
+                    ("sources", "Delete source text that nothing else cites"),
+                    ("scope", "Delete what is left of an erased scope"),
+                    ("compact", "Rewrite the database file"),
+                    ("flush", "Empty the database's log"),
+                    ("receipt", "Sign the receipt"),
+                ],
+                default="stop",
+                max_length=20,
+            ),
         ),
     ]

@@ -5,25 +5,41 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('reviewhub', '0012_remove_send_agent_id_remove_send_workspace_and_more'),
+        ("reviewhub", "0012_remove_send_agent_id_remove_send_workspace_and_more"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='scope',
-            name='personal',
+            model_name="scope",
+            name="personal",
             field=models.BooleanField(default=False),
         ),
         migrations.AlterField(
-            model_name='proposal',
-            name='source_revision',
-            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='proposals', to='reviewhub.sourcerevision'),
+            model_name="proposal",
+            name="source_revision",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="proposals",
+                to="reviewhub.sourcerevision",
+            ),
         ),
         migrations.AlterField(
-            model_name='proposal',
-            name='state',
-            field=models.CharField(choices=[('pending', 'Pending'), ('changes_requested', 'Changes Requested'), ('needs_evidence', 'Needs Evidence'), ('approved', 'Approved'), ('rejected', 'Rejected'), ('closed', 'Closed')], default='pending', max_length=20),
+            model_name="proposal",
+            name="state",
+            field=models.CharField(
+                choices=[
+                    ("pending", "Pending"),
+                    ("changes_requested", "Changes Requested"),
+                    ("needs_evidence", "Needs Evidence"),
+                    ("approved", "Approved"),
+                    ("rejected", "Rejected"),
+                    ("closed", "Closed"),
+                ],
+                default="pending",
+                max_length=20,
+            ),
         ),
     ]
