@@ -10,10 +10,12 @@ if not apps.ready:
 
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
 from reviewhub.actions.drift import schedule_drift_checks
+from reviewhub.actions.inbox import schedule_inbox_reads
 from reviewhub.actions.operations import sweep
 from reviewhub.actions.renewals import queue_renewals
 from reviewhub.actions.retention import erase_overdue
 from reviewhub.jobs.audit import audit_if_due
+from reviewhub.jobs.notices import send_notices
 from reviewhub.jobs.runner import run_operation
 
 # Seconds between calls. Each decides from the database what is due, so neither a restart nor a
@@ -25,6 +27,8 @@ PERIODIC = {
     schedule_drift_checks: 60,
     sign_checkpoint_if_due: 60,
     audit_if_due: 60,
+    send_notices: 15,
+    schedule_inbox_reads: 15,
 }
 
 app.task(name=RUN_OPERATION)(run_operation)

@@ -158,7 +158,7 @@ def _outdate_rivals(change: Change, revisions: Sequence[Revision]) -> None:
     ended, edits = [], []
     for rival in reviewable().filter(same, decided_at=None):
         head = heads.get(rival.record_key)
-        is_edit = rival.purpose == Proposal.Purpose.UPDATE and rival.source_revision.number
+        is_edit = rival.purpose == Proposal.Purpose.UPDATE and rival.cited.number
         if head and is_edit and head.proposal.record_status == "active":
             rival.replaces = head
             edits.append(rival)
@@ -166,5 +166,5 @@ def _outdate_rivals(change: Change, revisions: Sequence[Revision]) -> None:
             ended.append(rival)
     close_proposals(change, ended, "Another proposal for its record or claim was accepted first.")
     carry_over(change, edits)
-    for stage in {each.source_revision for each in ended if each.source_revision.is_staged}:
+    for stage in {each.cited for each in ended if each.cited.is_staged}:
         request_reconciliation(change, stage)

@@ -203,7 +203,7 @@ def _freeze(scope: Scope, candidate: Candidate, revision_id: str) -> Revision:
         number=proposal.replaces.number + 1 if proposal.replaces else 1,
         proposal=proposal,
         replaces=proposal.replaces,
-        source_revision=proposal.source_revision,
+        source_revision=proposal.cited,
         content=candidate.content,
         sha256=candidate.seen.sha256,
         kind=proposal.kind,
@@ -217,7 +217,7 @@ def _freeze(scope: Scope, candidate: Candidate, revision_id: str) -> Revision:
 def _statement(user: User, scope: Scope, approval: Approval, nonce: str) -> ApprovalStatement:
     revision = approval.revision
     proposal = revision.proposal
-    source = proposal.source_revision
+    source = proposal.cited
     return ApprovalStatement(
         approval_id=approval.id,
         record_id=revision.record_id,

@@ -267,7 +267,7 @@ def editable_proposal(actor: Actor, proposal_id: str) -> Proposal:
 
 
 def quotable_revision(proposal: Proposal) -> SourceRevision:
-    cited = proposal.source_revision
+    cited = proposal.cited
     return cited if cited.is_staged else head_revisions().get(source_id=cited.source_id)
 
 

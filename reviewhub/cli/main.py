@@ -2,7 +2,7 @@
 
 import click
 
-from reviewhub.cli import audit, bundles, sources
+from reviewhub.cli import audit, bundles, imports, sources, tokens
 from reviewhub.cli.accounts import login_link
 from reviewhub.cli.records import validate
 from reviewhub.cli.serve import migrate, serve
@@ -20,6 +20,8 @@ click.UsageError.exit_code = 1
         *sources.COMMANDS,
         *audit.COMMANDS,
         *bundles.COMMANDS,
+        *imports.COMMANDS,
+        *tokens.COMMANDS,
     ]
 )
 @click.version_option(package_name="reviewhub")

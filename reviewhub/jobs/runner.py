@@ -24,6 +24,8 @@ from reviewhub.jobs.connections import provider_for
 from reviewhub.jobs.deletion import delete_withdrawn
 from reviewhub.jobs.drift import check_drift
 from reviewhub.jobs.erase import run_erasure
+from reviewhub.jobs.imports import run_import
+from reviewhub.jobs.inbox import run_inbox
 from reviewhub.jobs.move import move
 from reviewhub.jobs.outcomes import after_crash, after_error
 from reviewhub.jobs.provision import provision
@@ -106,6 +108,10 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
             return check_drift(provider(), operation)
         case Operation.Kind.MOVE:
             return move(provider(), operation)
+        case Operation.Kind.IMPORT:
+            return run_import(operation)
+        case Operation.Kind.INBOX:
+            return run_inbox(operation)
         case _:
             assert_never(kind)
 

@@ -1,6 +1,16 @@
 """Tables and their constraints, a file per subject. Workflow lives in `actions`."""
 
-from reviewhub.models import erasures, passkeys, stores  # noqa: F401
+from reviewhub.models import (  # noqa: F401
+    comments,
+    erasures,
+    imports,
+    inbox,
+    notices,
+    passkeys,
+    search,
+    stores,
+    tokens,
+)
 from reviewhub.models.deliveries import AnswerCheck, Delivery, DeliveryItem, Send
 from reviewhub.models.holds import Hold
 from reviewhub.models.journal import Entry, JournalHead

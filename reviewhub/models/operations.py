@@ -22,6 +22,8 @@ class Operation(models.Model):
         DELETE_MEMORY = "delete_memory", "Delete a withdrawn record's memory"
         INTERRUPT = "interrupt", "Interrupt a session"
         ERASE = "erase", "Erase"
+        IMPORT = "import", "Import a file"
+        INBOX = "inbox", "Work on an inbox store"
 
     class State(models.TextChoices):
         PENDING = "pending"

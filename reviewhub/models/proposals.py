@@ -11,6 +11,7 @@ class Proposal(models.Model):
     class State(models.TextChoices):
         PENDING = "pending"
         CHANGES_REQUESTED = "changes_requested"
+        NEEDS_EVIDENCE = "needs_evidence"
         APPROVED = "approved"
         REJECTED = "rejected"
         # Ended without a decision: its source, record or purpose is gone.
@@ -39,8 +40,9 @@ class Proposal(models.Model):
     claim = models.TextField()
     # Keyed, so that it finds a repeated claim without letting anyone guess an erased one.
     fingerprint = models.CharField(max_length=64)
+    # None while the claim needs evidence.
     source_revision = models.ForeignKey(
-        SourceRevision, models.PROTECT, related_name="proposals", db_index=False
+        SourceRevision, models.PROTECT, null=True, related_name="proposals", db_index=False
     )
     # The staged revision it was made for. Each stage may hold the same claim open.
     stage = IdField(blank=True, default="")
@@ -80,6 +82,13 @@ class Proposal(models.Model):
                 name="signed_and_waiting",
             ),
         ]
+
+    @property
+    def cited(self) -> SourceRevision:
+        """For code that only meets proposals with evidence."""
+        if self.source_revision is None:
+            raise SourceRevision.DoesNotExist(f"{self.id} needs evidence")
+        return self.source_revision
 
     @property
     def is_open(self) -> bool:

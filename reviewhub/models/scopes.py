@@ -49,6 +49,8 @@ class Scope(models.Model):
     require_passkey = models.BooleanField(default=False)
     # How long withdrawn text is kept before it is erased.
     retention = models.DurationField(default=timedelta(days=30))
+    # One person's memory, which never shares a message with another personal scope.
+    personal = models.BooleanField(default=False)
     session_cap_cents = models.PositiveIntegerField(default=50)
     monthly_cap_cents = models.PositiveIntegerField(default=2_000)
 

@@ -103,8 +103,8 @@ def record_bytes(proposal: Proposal, reviewer_id: str, reviewed_at: datetime) ->
             owner_scope_id=proposal.scope_id,
             kind=proposal.kind,
             claim=proposal.claim,
-            source_id=proposal.source_revision.source_id,
-            source_revision=f"sha256:{proposal.source_revision.sha256}",
+            source_id=proposal.cited.source_id,
+            source_revision=f"sha256:{proposal.cited.sha256}",
             quote=proposal.quote,
             valid_from=proposal.valid_from,
             checked_at=reviewed_at,
@@ -130,7 +130,7 @@ def build_candidates(
 ) -> list[Candidate]:
     """The same proposals, reviewer and times always give the same bytes."""
     proposals = [proposal for proposal, _ in opened]
-    permissions = live_permissions(scope.id, {p.source_revision.source_id for p in proposals})
+    permissions = live_permissions(scope.id, {p.cited.source_id for p in proposals})
     excerpts = excerpts_of(proposals, margin)
     frozen = {p.id: p.revision for p in proposals if hasattr(p, "revision")}
     prefetch_related_objects(list(frozen.values()), "approvals")
@@ -139,7 +139,7 @@ def build_candidates(
     for proposal, moment in opened:
         revision = frozen.get(proposal.id)
         content = revision.content if revision else record_bytes(proposal, user.id, moment)
-        permission = next(iter(covering(permissions, proposal.source_revision.source_id)), None)
+        permission = next(iter(covering(permissions, proposal.cited.source_id)), None)
         seen = Seen(
             proposal.id,
             user.id,
@@ -175,16 +175,15 @@ def awaits_owner(proposal: Proposal) -> bool:
 
 def obstacles(scope: Scope, proposals: Sequence[Proposal]) -> dict[str, str]:
     """By proposal ID: why it cannot be accepted, whoever has signed it."""
-    permissions = live_permissions(scope.id, {p.source_revision.source_id for p in proposals})
+    permissions = live_permissions(scope.id, {p.cited.source_id for p in proposals})
     found = {
-        p.id: _obstacle(scope, p, bool(covering(permissions, p.source_revision.source_id)))
-        for p in proposals
+        p.id: _obstacle(scope, p, bool(covering(permissions, p.cited.source_id))) for p in proposals
     }
     return {key: sentence for key, sentence in found.items() if sentence}
 
 
 def _obstacle(scope: Scope, proposal: Proposal, permitted: bool) -> str:
-    cited = proposal.source_revision
+    cited = proposal.cited
     if scope.withdrawn_at or cited.source.withdrawn_at or cited.source.erased_at:
         return "Its source has been withdrawn."
     if cited.discarded_at:

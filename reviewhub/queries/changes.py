@@ -118,7 +118,7 @@ def update_of(proposal: Proposal, live: Revision) -> Update:
     if proposal.purpose != Proposal.Purpose.RETIREMENT:
         pairs["Quote"] = (base.quote, proposal.quote)
         pairs["Headings"] = (_headings(base), _headings(proposal))
-    old, new = live.source_revision, proposal.source_revision
+    old, new = live.source_revision, proposal.cited
     return Update(
         [(name, word_diff(*pair)) for name, pair in pairs.items() if pair[0] != pair[1]],
         diff_of(old, new, proposal)

@@ -43,7 +43,7 @@ def histories(
     by_id = records.in_bulk({each.record_key for each in proposals})
     found: dict[str, History] = {}
     for proposal in proposals:
-        if proposal.is_open and not proposal.source_revision.number and proposal.stage != stage:
+        if proposal.is_open and not proposal.cited.number and proposal.stage != stage:
             continue
         past = _past(proposal, by_id.get(proposal.record_key))
         known = found.get(proposal.fingerprint)
@@ -64,7 +64,7 @@ def _past(proposal: Proposal, record: Record | None) -> Past:
         return Past.REJECTED
     if proposal.state == Proposal.State.CLOSED or record is None:
         return Past.CLOSED
-    if record.withdrawn_at or proposal.source_revision.source.withdrawn_at:
+    if record.withdrawn_at or proposal.cited.source.withdrawn_at:
         return Past.WITHDRAWN
     if record.superseded_by_id or (record.head and record.head.status == "superseded"):
         return Past.SUPERSEDED

@@ -68,7 +68,7 @@ class Batch:
         return {
             "candidates": candidates,
             "unpermitted": {
-                each.proposal.source_revision.source for each in candidates if not each.permission
+                each.proposal.cited.source for each in candidates if not each.permission
             },
             "refusal": self.refusal,
             # A tick survives a refusal only if it was for the claim as it now stands.

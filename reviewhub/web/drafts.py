@@ -36,7 +36,7 @@ class EditForm(DraftForm):
 
     @staticmethod
     def initial_for(proposal: Proposal) -> dict[str, object]:
-        own_date = proposal.valid_from != proposal.source_revision.effective_at
+        own_date = proposal.valid_from != proposal.cited.effective_at
         return {
             "quote": proposal.quote,
             "claim": proposal.claim,

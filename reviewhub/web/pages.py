@@ -37,7 +37,8 @@ def as_id(text: str | None) -> str:
 
 def user_of(request: HttpRequest, person: Person) -> User:
     methods = [
-        record.get("type") or record["method"] for record in get_authentication_records(request)
+        record.get("type") or record["method"]
+        for record in get_authentication_records(request, person)
     ]
     return User(person, "+".join(dict.fromkeys(methods)) or BY_LINK)
 

@@ -62,7 +62,7 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         form,
         proposal=proposal,
         scope=proposal.scope,
-        source=proposal.source_revision.source,
+        source=proposal.cited.source,
         can=can,
         candidate=candidate,
         proposer=names_of([proposal.proposed_by]).get(proposal.proposed_by),
@@ -74,7 +74,7 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         disputes=open_disputes(live.record) if live and proposal.is_open else [],
         awaits_owner=proposal.is_open and awaits_owner(proposal),
         signed_enough=_signed_enough(candidate),
-        changes_url=changes_url(proposal.source_revision),
+        changes_url=changes_url(proposal.cited),
     )
 
 
@@ -82,7 +82,7 @@ def _signed_enough(candidate: Candidate) -> bool:
     proposal, frozen = candidate.proposal, candidate.frozen
     if not frozen or not proposal.is_open:
         return False
-    if proposal.signed_at and proposal.source_revision.is_staged:
+    if proposal.signed_at and proposal.cited.is_staged:
         return False
     return not signatures_of(frozen, frozen.approvals.all(), proposal.scope, keys()).missing
 
@@ -121,7 +121,7 @@ def _decide(
         decide = reject if rejecting else request_changes
         decide(user, proposal_id=proposal.id, version=seen.proposal_version, reason=typed["reason"])
         messages.success(request, "Rejected." if rejecting else "Changes requested.")
-    if proposal.proposed_by == SYSTEM.id and proposal.source_revision.number != 1:
+    if proposal.proposed_by == SYSTEM.id and proposal.cited.number != 1:
         return _go_on_with_changes(user, proposal)
     within = as_id(request.GET.get("scope"))
     following = next_proposal_id(user, after=proposal.id, scope_id=within)
@@ -138,7 +138,7 @@ def _go_on_with_changes(user: User, decided: Proposal) -> HttpResponse:
     )
     if following := reviews.exclude(id=decided.id).order_by("id").first():
         return redirect("review", following.id)
-    return redirect(changes_url(decided.source_revision))
+    return redirect(changes_url(decided.cited))
 
 
 @page("POST")

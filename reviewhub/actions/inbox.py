@@ -1,0 +1,2 @@
+def schedule_inbox_reads() -> None:
+    pass

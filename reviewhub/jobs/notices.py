@@ -1,0 +1,2 @@
+def send_notices() -> None:
+    pass
