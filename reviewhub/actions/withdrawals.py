@@ -21,7 +21,7 @@ from reviewhub.actions.operations import (
 from reviewhub.actions.proposals import close_proposals
 from reviewhub.models import Hold, Operation, Proposal, Record, Scope, Source
 from reviewhub.queries.access import Right, find
-from reviewhub.queries.actors import SYSTEM, User
+from reviewhub.queries.actors import SYSTEM, Actor, User
 from reviewhub.queries.refusals import NotVisible, Refusal
 from reviewhub.queries.removal import Target
 
@@ -34,12 +34,12 @@ def _check_reason(reason: str) -> None:
 
 
 def withdraw_records(
-    user: User, *, scope_id: str, record_ids: Collection[str], reason: str = ""
+    actor: Actor, *, scope_id: str, record_ids: Collection[str], reason: str = ""
 ) -> None:
     """Withdrawing a record again changes nothing."""
     _check_reason(reason)
     ids = sorted(set(record_ids))
-    find(user, Scope.objects.all(), scope_id, Right.OWN)
+    find(actor, Scope.objects.all(), scope_id, Right.WITHDRAW)
     if not ids:
         raise Refusal("Tick at least one record.")
     chunks = [ids[first : first + CHUNK] for first in range(0, len(ids), CHUNK)]
@@ -48,21 +48,21 @@ def withdraw_records(
         if list(scopes) != [scope_id] * len(chunk):
             raise NotVisible
     for chunk in chunks:
-        with scope_change(user, scope_id, Right.OWN) as change:
+        with scope_change(actor, scope_id, Right.WITHDRAW) as change:
             _withdraw(change, Record.objects.filter(id__in=chunk), reason=reason)
 
 
-def withdraw_source(user: User, *, source_id: str, reason: str = "") -> None:
+def withdraw_source(actor: Actor, *, source_id: str, reason: str = "") -> None:
     _check_reason(reason)
-    source, _ = find(user, Source.objects.all(), source_id, Right.OWN)
-    with scope_change(user, source.scope_id, Right.OWN) as change:
+    source, _ = find(actor, Source.objects.all(), source_id, Right.WITHDRAW)
+    with scope_change(actor, source.scope_id, Right.WITHDRAW) as change:
         if mark_withdrawn(change, Source, source_id, reason):
             add_operation(change, Operation.Kind.WITHDRAW, plan={"source": source_id})
 
 
-def withdraw_scope(user: User, *, scope_id: str, reason: str = "") -> None:
+def withdraw_scope(actor: Actor, *, scope_id: str, reason: str = "") -> None:
     _check_reason(reason)
-    with scope_change(user, scope_id, Right.OWN) as change:
+    with scope_change(actor, scope_id, Right.WITHDRAW) as change:
         if mark_withdrawn(change, Scope, scope_id, reason):
             add_operation(change, Operation.Kind.WITHDRAW)
 

@@ -2,42 +2,83 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from typing import Any, TypeVar, assert_never
 
 from django.core.exceptions import ObjectDoesNotExist
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from reviewhub.models import Membership, Role, Scope
-from reviewhub.queries.actors import Actor, Command, System, User
+from reviewhub.models.tokens import ApiToken, Grant, TokenRight
+from reviewhub.queries.actors import COMMAND, SYSTEM, Actor, Command, System, Token, User
 from reviewhub.queries.refusals import Forbidden, NotVisible
 
 
 class Right(Enum):
-    """Each right, as the roles that hold it."""
+    READ = auto()
+    PROPOSE = auto()
+    EXPORT = auto()
+    OPERATE = auto()
+    REVIEW = auto()
+    OWN = auto()
+    DELIVER = auto()
+    PULL = auto()
+    WITHDRAW = auto()
+    # Inviting the owner of a scope that the token created.
+    ENROL = auto()
 
-    READ = (Role.OWNER, Role.REVIEWER, Role.CONTRIBUTOR, Role.AUDITOR)
-    PROPOSE = (Role.CONTRIBUTOR, Role.REVIEWER, Role.OWNER)
-    EXPORT = (Role.AUDITOR, Role.OWNER)
-    OPERATE = (Role.REVIEWER, Role.OWNER)
-    REVIEW = (Role.REVIEWER,)
-    OWN = (Role.OWNER,)
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return _ROLES[self]
+
+
+_ROLES: dict[Right, tuple[Role, ...]] = {
+    Right.READ: (Role.OWNER, Role.REVIEWER, Role.CONTRIBUTOR, Role.AUDITOR),
+    Right.PROPOSE: (Role.CONTRIBUTOR, Role.REVIEWER, Role.OWNER),
+    Right.EXPORT: (Role.AUDITOR, Role.OWNER),
+    Right.OPERATE: (Role.REVIEWER, Role.OWNER),
+    Right.REVIEW: (Role.REVIEWER,),
+    Right.OWN: (Role.OWNER,),
+    Right.DELIVER: (Role.REVIEWER,),
+    Right.PULL: (),
+    Right.WITHDRAW: (Role.OWNER,),
+    Right.ENROL: (),
+}
+# What each right of a token allows in a scope, and what its maker must hold there.
+_LENT: dict[str, tuple[Right, Right]] = {
+    TokenRight.READ: (Right.READ, Right.READ),
+    TokenRight.PROPOSE: (Right.PROPOSE, Right.PROPOSE),
+    TokenRight.PULL: (Right.PULL, Right.OPERATE),
+    TokenRight.DELIVER: (Right.DELIVER, Right.DELIVER),
+    TokenRight.WITHDRAW: (Right.WITHDRAW, Right.WITHDRAW),
+}
 
 
 @dataclass(frozen=True)
 class Access:
     rights: frozenset[Right]
+    of_token: bool = False
 
     def require(self, right: Right) -> None:
-        if not self.rights:
+        if not self.rights and not self.of_token:
             raise NotVisible
-        if right not in self.rights:
-            raise Forbidden(f"This needs the {' or '.join(right.value)} role in this scope.")
+        if right in self.rights:
+            return
+        if self.of_token or not right.roles:
+            raise Forbidden(_token_needs(right))
+        raise Forbidden(f"This needs the {' or '.join(right.roles)} role in this scope.")
 
     def __getitem__(self, name: str) -> bool:
         """Lets a template ask `can.review`."""
         return Right[name.upper()] in self.rights
+
+
+def _token_needs(right: Right) -> str:
+    if right is Right.ENROL:
+        return "Only the token that created this scope can do this."
+    names = [name for name, (allowed, _) in _LENT.items() if allowed is right]
+    return f"This needs a token with the {names[0]} right." if names else "No token can do this."
 
 
 def live_memberships() -> QuerySet[Membership]:
@@ -48,7 +89,7 @@ def live_memberships() -> QuerySet[Membership]:
 
 def access_of_roles(roles: Iterable[str]) -> Access:
     held = set(roles)
-    return Access(frozenset(right for right in Right if held.intersection(right.value)))
+    return Access(frozenset(right for right in Right if held.intersection(right.roles)))
 
 
 def access_of_person(person_id: str, scope_id: str) -> Access:
@@ -56,10 +97,51 @@ def access_of_person(person_id: str, scope_id: str) -> Access:
     return access_of_roles(memberships.values_list("role", flat=True))
 
 
+def needed_to_lend(rights: Iterable[str]) -> list[Right]:
+    """What the maker of a token with these rights must hold in each scope that they give it."""
+    return [_LENT[name][1] for name in rights if name in _LENT]
+
+
+def live_tokens() -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(
+        Q(made_by=None) | Q(made_by__is_active=True),
+        revoked_at=None,
+        paused_at=None,
+        expires_at__gt=timezone.now(),
+    )
+
+
+def live_grants(token_id: str) -> QuerySet[Grant]:
+    """The scopes in which the token acts now: its maker still holds there all that they lent."""
+    token = live_tokens().select_related("made_by").filter(id=token_id).first()
+    return backed_grants(token) if token else Grant.objects.none()
+
+
+def backed_grants(token: ApiToken) -> QuerySet[Grant]:
+    grants = Grant.objects.filter(token=token)
+    if token.made_by is None:
+        return grants
+    if TokenRight.CREATE_SCOPES in token.rights and not token.made_by.is_admin:
+        return grants.none()
+    held = live_memberships().filter(person=token.made_by, scope=OuterRef("scope"))
+    lent = [Exists(held.filter(role__in=each.roles)) for each in needed_to_lend(token.rights)]
+    return grants.filter(Q(created_scope=True) | Q(Exists(held), *lent))
+
+
+def _access_of_token(token_id: str, scope_id: str) -> Access:
+    grant = live_grants(token_id).filter(scope=scope_id).select_related("token").first()
+    if grant is None:
+        return Access(frozenset())
+    rights = {_LENT[name][0] for name in grant.token.rights if name in _LENT}
+    return Access(frozenset(rights | ({Right.ENROL} if grant.created_scope else set())), True)
+
+
 def access_of(actor: Actor, scope_id: str) -> Access:
     match actor:
         case User():
             return access_of_person(actor.id, scope_id)
+        case Token():
+            return _access_of_token(actor.id, scope_id)
         case Command():
             return Access(frozenset({Right.READ, Right.PROPOSE, Right.EXPORT}))
         case System():
@@ -68,9 +150,18 @@ def access_of(actor: Actor, scope_id: str) -> Access:
             assert_never(actor)
 
 
+def access_of_id(actor_id: str, scope_id: str) -> Access:
+    """For checking again, when the work is done, whoever asked for it."""
+    if actor_id in (COMMAND.id, SYSTEM.id):
+        return access_of(COMMAND if actor_id == COMMAND.id else SYSTEM, scope_id)
+    if actor_id.startswith("tok_"):
+        return _access_of_token(actor_id, scope_id)
+    return access_of_person(actor_id, scope_id)
+
+
 def scope_ids(user: User, right: Right = Right.READ) -> QuerySet[Membership, Any]:
     """A subquery of the scopes in which the user holds the right."""
-    return live_memberships().filter(person_id=user.id, role__in=right.value).values("scope_id")
+    return live_memberships().filter(person_id=user.id, role__in=right.roles).values("scope_id")
 
 
 Row = TypeVar("Row", bound=Model)
@@ -88,7 +179,7 @@ def find(actor: Actor, rows: QuerySet[Row], row_id: str, right: Right) -> tuple[
 
 
 def is_admin(actor: Actor) -> bool:
-    return not isinstance(actor, User) or actor.person.is_admin
+    return actor.person.is_admin if isinstance(actor, User) else isinstance(actor, Command | System)
 
 
 def require_admin(actor: Actor) -> None:

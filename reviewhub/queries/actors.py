@@ -20,6 +20,16 @@ class User:
 
 
 @dataclass(frozen=True)
+class Token:
+    """An agent or application that presented an API token."""
+
+    type: ClassVar[str] = "token"
+    id: str
+    # Who it pulls as, in the scope that the request is about.
+    consumer_id: str = ""
+
+
+@dataclass(frozen=True)
 class Command:
     """Whoever runs `reviewhub` on the server."""
 
@@ -35,6 +45,6 @@ class System:
     id: ClassVar[str] = "system"
 
 
-Actor = User | Command | System
+Actor = User | Token | Command | System
 COMMAND = Command()
 SYSTEM = System()

@@ -5,13 +5,18 @@ from django.utils import timezone
 
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.models import Link, Person
+from reviewhub.models.tokens import ApiToken
 from reviewhub.queries.actors import COMMAND, SYSTEM
 from reviewhub.queries.refusals import Refusal
 
 
 def names_of(actor_ids: Iterable[str]) -> dict[str, str]:
-    people = Person.objects.filter(id__in=set(actor_ids)).values_list("id", "name")
-    return {COMMAND.id: "The command line", SYSTEM.id: "ReviewHub", **dict(people)}
+    ids = set(actor_ids)
+    names = {COMMAND.id: "The command line", SYSTEM.id: "ReviewHub"}
+    names.update(Person.objects.filter(id__in=ids).values_list("id", "name"))
+    tokens = ApiToken.objects.filter(id__in=[each for each in ids if each.startswith("tok_")])
+    names |= {key: f"{name} (token)" for key, name in tokens.values_list("id", "name")}
+    return names | {each: f"Inbox store {each[-6:]}" for each in ids if each.startswith("sto_")}
 
 
 def usable_links() -> QuerySet[Link]:
