@@ -13,6 +13,7 @@ from reviewhub.actions.inputs import check_text
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.times import format_instant
 from reviewhub.models import Entry, Link, Membership, Person, Role, Scope
+from reviewhub.models.notices import Mailbox
 from reviewhub.queries.access import Right, access_of_person, require_admin
 from reviewhub.queries.actors import SYSTEM, Command, User
 from reviewhub.queries.people import usable_link, usable_links
@@ -61,13 +62,13 @@ def invite_to_site(user: User, *, email: str, roles: list[str]) -> str:
             Link.Purpose.INVITATION,
             email=email.lower(),
             roles=roles,
-            invited_by=user.person,
+            inviter_id=user.id,
         )
 
 
 def cancel_invitation(user: User, *, link_id: str) -> Link:
-    link = Link.objects.filter(id=link_id, purpose=Link.Purpose.INVITATION).first()
-    if link is None:
+    link = Link.objects.filter(id=link_id).first()
+    if link is None or not link.is_invitation:
         raise NotVisible
     if link.scope_id is None:
         require_admin(user)
@@ -95,6 +96,7 @@ def _create(change: SiteChange, person: Person) -> None:
         person.save(force_insert=True)
     except IntegrityError:
         raise Refusal("That address already has an account. Sign in first.") from None
+    Mailbox.objects.create(person=person, digest_due_at=change.now + timedelta(days=1))
     change.log("account.created", person.id, email=person.email, admin=person.is_admin)
 
 
@@ -140,7 +142,7 @@ def accept_invitation(
 ) -> Person:
     """Without `user` it makes the account. It never opens an existing one: the inviter holds it."""
     link = usable_link(token)
-    if link.purpose != Link.Purpose.INVITATION or link.invited_by is None:
+    if not link.is_invitation:
         raise Refusal("This link is not an invitation.")
     if user and user.person.email != link.email:
         raise Forbidden("This invitation is for another address. Sign out first.")
@@ -153,11 +155,15 @@ def accept_invitation(
     with (
         scope_change(actor, link.scope_id, None) if link.scope_id else site_change(actor) as change
     ):
-        if not _may_still_invite(link.invited_by, link.scope_id):
+        if not _may_still_invite(link):
             raise Refusal("Whoever sent this invitation may no longer invite. Ask for a new one.")
         _spend(change, link)
+        as_customer = link.purpose == Link.Purpose.CUSTOMER
         if user is None:
+            person.is_customer = as_customer
             _create(change, person)
+        elif not as_customer:
+            Person.objects.filter(id=person.id).update(is_customer=False)
         if link.scope_id:
             for role in link.roles:
                 ends_at = link.roles_end_at if role == Role.AUDITOR else None
@@ -181,10 +187,10 @@ def accept_invitation(
     return person
 
 
-def _may_still_invite(inviter: Person, scope_id: str | None) -> bool:
-    if scope_id:
-        return Right.OWN in access_of_person(inviter.id, scope_id).rights
-    return inviter.is_active and inviter.is_admin
+def _may_still_invite(link: Link) -> bool:
+    if link.scope_id:
+        return Right.OWN in access_of_person(link.inviter_id, link.scope_id).rights
+    return Person.objects.filter(id=link.inviter_id, is_active=True, is_admin=True).exists()
 
 
 def _save_site_roles(change: SiteChange, person: Person) -> None:

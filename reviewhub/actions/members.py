@@ -35,7 +35,7 @@ def invite(
             scope=change.scope,
             roles=[Role(role) for role in roles],
             roles_end_at=audit_ends_at,
-            invited_by=user.person,
+            inviter_id=user.id,
         )
 
 
@@ -80,7 +80,7 @@ def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
         change.log("scope.transferred", scope_id, related=[user.id, person_id])
         _make_owner(change, person_id)
         cancel_links(change, scope_id=scope_id, email=user.person.email)
-        cancel_links(change, scope_id=scope_id, invited_by_id=user.id)
+        cancel_links(change, scope_id=scope_id, inviter_id=user.id)
         change.scope.memberships.filter(person_id=user.id, role=Role.OWNER).delete()
         _log_roles(change, user.id)
 

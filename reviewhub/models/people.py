@@ -16,6 +16,8 @@ class Person(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     is_admin = models.BooleanField(default=False)
     is_auditor = models.BooleanField(default=False)
+    # Invited as a customer and never as a colleague: they see one plain page, and no tools.
+    is_customer = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
@@ -31,6 +33,7 @@ class Link(models.Model):
     class Purpose(models.TextChoices):
         FIRST_ACCOUNT = "first_account"
         INVITATION = "invitation"
+        CUSTOMER = "customer"
         SIGN_IN = "sign_in"
 
     id = IdField(primary_key=True, default=NewId("lnk"))
@@ -41,6 +44,11 @@ class Link(models.Model):
     # Scope roles with a scope; site roles without one.
     roles = models.JSONField(default=list)
     roles_end_at = models.DateTimeField(null=True)
-    invited_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    # A person or a token.
+    inviter_id = IdField(blank=True, default="")
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)
+
+    @property
+    def is_invitation(self) -> bool:
+        return self.purpose in (self.Purpose.INVITATION, self.Purpose.CUSTOMER)
