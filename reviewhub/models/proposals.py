@@ -54,6 +54,9 @@ class Proposal(models.Model):
     proposed_by = IdField()
     edited_by = models.JSONField(default=list)
     proposed_at = models.DateTimeField()
+    assignee = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     # Set once it has every signature, while it waits for an owner or for its stage to be pushed.
     signed_at = models.DateTimeField(null=True)
     acknowledged_by = IdField(blank=True, default="")
@@ -75,6 +78,12 @@ class Proposal(models.Model):
             models.Index(fields=["state", "id"], name="queue"),
             models.Index(fields=["scope", "state", "id"], name="queue_of_scope"),
             models.Index(fields=["source_revision", "state", "id"], name="queue_of_source"),
+            models.Index(fields=["proposed_by", "state", "id"], name="queue_of_proposer"),
+            models.Index(
+                fields=["assignee", "state", "id"],
+                condition=Q(assignee__isnull=False),
+                name="queue_of_assignee",
+            ),
             models.Index(fields=["fingerprint"], name="proposals_by_fingerprint"),
             models.Index(
                 fields=["scope", "id"],
