@@ -21,6 +21,7 @@ from reviewhub.actions.sources import add_source
 from reviewhub.actions.workspaces import local_workspace
 from reviewhub.jobs.runner import run_operation
 from reviewhub.models import Operation, Proposal, Record, Revision, Scope, Store
+from reviewhub.models.stores import StoreState
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import COMMAND, User
 from reviewhub.queries.candidates import build_candidates, reviewable
@@ -84,7 +85,8 @@ def _propose(owner: User, scope: Scope, rng: random.Random, count: int) -> Itera
     for first in range(0, count, PER_SOURCE):
         text, drafts = "# Handbook\n\n", []
         for _ in range(min(PER_SOURCE, count - first)):
-            claim, quote = (" ".join(rng.choices(WORDS, k=words)) for words in (12, 40))
+            words = rng.choices(WORDS, k=40)
+            claim, quote = " ".join(words[:12]), " ".join(words)
             drafts.append(Draft(claim, "fact", quote, near=len(text)))
             text += f"{quote}\n\n"
         title = f"SRC-{scope.sources.count():07d}"
@@ -128,4 +130,6 @@ def _fill_imaginary_stores(scope: Scope) -> None:
             workspace_id=scope.workspace_id,
             provider_id=f"memstore_imaginary{end}",
         )
+        # Marked as gone, so that the drift check does not look for it.
+        StoreState.objects.create(store=store, deleted_at=timezone.now())
         Record.objects.filter(id__in=ids[end - capacity : end]).update(store=store)

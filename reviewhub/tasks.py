@@ -10,6 +10,7 @@ if not apps.ready:
 
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
 from reviewhub.actions.drift import schedule_drift_checks
+from reviewhub.actions.imports import discard_old_imports
 from reviewhub.actions.inbox import schedule_inbox_reads
 from reviewhub.actions.operations import sweep
 from reviewhub.actions.renewals import queue_renewals
@@ -27,6 +28,7 @@ PERIODIC = {
     schedule_drift_checks: 60,
     sign_checkpoint_if_due: 60,
     audit_if_due: 60,
+    discard_old_imports: 60,
     send_notices: 15,
     schedule_inbox_reads: 15,
 }

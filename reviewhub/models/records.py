@@ -1,5 +1,6 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 
 from reviewhub.models.fields import BytesField, IdField, NewId
 from reviewhub.models.people import Person
@@ -71,6 +72,9 @@ class Revision(models.Model):
         indexes = [
             models.Index(fields=["scope", "id"], name="revisions_of_scope"),
             models.Index(fields=["watch_at", "expires_at"], name="revisions_to_watch"),
+            models.Index(
+                F("scope"), Coalesce("watched_expiry", "expires_at"), name="revisions_by_expiry"
+            ),
         ]
 
 

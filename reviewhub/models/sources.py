@@ -22,7 +22,14 @@ class Source(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["scope", "title"], name="one_source_per_title")
         ]
-        indexes = [models.Index(fields=["scope", "id"], name="sources_of_scope")]
+        indexes = [
+            models.Index(fields=["scope", "id"], name="sources_of_scope"),
+            models.Index(
+                fields=["heartbeat_due_at"],
+                condition=models.Q(heartbeat_due_at__isnull=False),
+                name="heartbeats_due",
+            ),
+        ]
 
 
 class SourceRevision(models.Model):

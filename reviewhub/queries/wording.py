@@ -12,9 +12,16 @@ _NOUNS = {
     "apr": "approval", "att": "attestation", "con": "agent", "hld": "hold", "prm": "permission",
     "prp": "proposal", "psk": "passkey", "rec": "record", "rev": "revision", "run": "run",
     "scp": "scope", "snd": "message", "src": "source", "sto": "store", "usr": "person",
-    "wsp": "workspace", "ers": "erasure",
+    "wsp": "workspace", "ers": "erasure", "wrk": "work session", "pul": "pull", "tok": "token",
+    "imp": "import",
 }  # fmt: skip
-_PAGES = {"hld": "/holds/{}/", "run": "/runs/{}/", "src": "/sources/{}/"}
+_PAGES = {
+    "hld": "/holds/{}/",
+    "run": "/runs/{}/",
+    "src": "/sources/{}/",
+    "wrk": "/runs/{}/",
+    "pul": "/runs/{}/",
+}
 _QUOTED = ("claim", "title", "sentence", "reason", "summary", "roles", "email", "name", "factor")
 
 

@@ -14,8 +14,6 @@ from tests.support.browser import chromium_page, follow, press, screenshot, sele
 from tests.support.world import client_of
 from tests.web.matrix.stage import Stage, all_cases
 
-NOT_PAGES = {"health", "message", "next"}
-
 
 @pytest.fixture
 def site(world):
@@ -38,7 +36,7 @@ def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone(world, site
     visits = [
         (f"{case.route}-{case.ids}", who, case.url(stage))
         for case in all_cases()
-        if case.method == "GET" and case.route not in NOT_PAGES and not case.statuses
+        if case.method == "GET" and not case.statuses
         for who in [next((who for who in ("reviewer", *cookies) if who in case.allowed), None)]
         if who
     ]
@@ -52,6 +50,9 @@ def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone(world, site
     with chromium_page() as page:
         for name, who, url in visits:
             page.context.add_cookies([cookies[who]])
+            reply = page.request.get(site + url)
+            if "text/html" not in reply.headers["content-type"]:
+                continue
             page.goto(site + url)
             for scheme, width in (("light", 1280), ("dark", 375)):
                 page.emulate_media(color_scheme=scheme)

@@ -28,13 +28,13 @@ def test_a_login_link_signs_in_once_while_serve_runs_and_is_journaled(server):
         open_link(owner, server.first_link, **account)
 
         assert "other@example.com" in refusal(server.command("login-link", "other@example.com"))
-        assert owner.get("/journal/").text.count("link.issued") == 1
+        assert owner.get("/journal/").text.count("issued a one-time link") == 1
 
         issued = server.command("login-link", "Owner@Example.com")
         assert issued.returncode == 0
         assert issued.stdout.startswith(f"{server.url}/link/")
         open_link(returning, issued.stdout)
-        assert returning.get("/journal/").text.count("link.issued") == 2
+        assert returning.get("/journal/").text.count("issued a one-time link") == 2
         with pytest.raises(RuntimeError, match="gave 410"):
             open_link(returning, issued.stdout)
 

@@ -11,6 +11,7 @@ POLICY = {
     "fresh_fact": 1,
     "fresh_preference": 1,
     "signatures_required": 1,
+    "retention": 30,
     "session_cap_cents": "0.50",
     "monthly_cap_cents": "20",
 }
