@@ -82,12 +82,12 @@ INSTALLED_APPS = [
     "allauth.account",
     "allauth.mfa",
     "django_htmx",
-    "ninja",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "reviewhub.api.middleware.ApiMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -124,6 +124,9 @@ TIME_ZONE = "UTC"
 MAX_REQUEST_BYTES = 110_000_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5_000
+API_MAX_BODY_BYTES = 1_000_000
+API_MAX_SOURCE_BODY_BYTES = 35_000_000  # the largest source, in base64
+API_REQUESTS_PER_MINUTE = env.int("REVIEWHUB_API_REQUESTS_PER_MINUTE", 600)
 
 AUTH_USER_MODEL = "reviewhub.Person"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]

@@ -1,11 +1,15 @@
 import json
+import os
 import re
+from base64 import b64encode
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import click
 
 from reviewhub.cli.installation import installation
+from reviewhub.cli.remote import Remote
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _SENTENCES = {
@@ -44,35 +48,50 @@ def source() -> None:
 def push(
     file: Path, scope_name: str, stage: bool, title: str, every: timedelta | None, as_json: bool
 ) -> None:
-    """Add FILE as a source or as its next revision, or confirm that it is unchanged."""
-    with installation():
-        from reviewhub.actions.inputs import check_text
-        from reviewhub.actions.sources import Upload, push_source
-        from reviewhub.models import Scope
-        from reviewhub.queries.actors import COMMAND
-        from reviewhub.text.extract import MAX_SOURCE_BYTES
+    """Add FILE as a source or as its next revision, or confirm that it is unchanged.
 
-        check_text(scope_name, field="scope", limit=100)
-        scope = Scope.objects.filter(name=scope_name).first()
-        if scope is None:
-            raise click.ClickException(f"There is no scope named {scope_name!r}.")
-        with file.open("rb") as opened:
-            upload = Upload(opened.read(MAX_SOURCE_BYTES + 1), file.name)
-        title = title or file.name
+    With REVIEWHUB_TOKEN set, it goes through the API at REVIEWHUB_URL.
+    """
+    from reviewhub.formats.digests import sha256_hex
+    from reviewhub.text.extract import MAX_SOURCE_BYTES
+
+    with file.open("rb") as opened:
+        data = opened.read(MAX_SOURCE_BYTES + 1)
+    title = title or file.name
+    # Set but empty counts too: a CI job that lacks its secret must not make a data folder.
+    if "REVIEWHUB_TOKEN" not in os.environ:
+        result = _push_here(scope_name, title, file.name, data, stage, every)
+    elif every is not None:
+        raise click.ClickException("No token can set a heartbeat. Set it on the source's page.")
+    else:
+        remote = Remote()
+        body = {"title": title, "fileName": file.name, "base64": b64encode(data).decode()}
+        path = f"/scopes/{remote.scope_id(scope_name)}/sources"
+        result = remote.call("POST", path, json=body | {"stage": stage})
+    result |= {"title": title, "sha256": sha256_hex(data)}
+    click.echo(json.dumps(result) if as_json else _SENTENCES[result["outcome"]].format(**result))
+
+
+def _push_here(
+    scope_name: str, title: str, name: str, data: bytes, stage: bool, every: timedelta | None
+) -> dict[str, Any]:
+    with installation():
+        from reviewhub.actions.sources import Upload, push_source
+        from reviewhub.cli.scopes import scope_named
+        from reviewhub.queries.actors import COMMAND
+
+        scope, upload = scope_named(scope_name), Upload(data, name)
         pushed = push_source(
             COMMAND, scope_id=scope.id, title=title, upload=upload, stage=stage, every=every
         )
     revision, due = pushed.revision, pushed.revision.source.heartbeat_due_at
-    result = {
+    return {
         "outcome": pushed.outcome,
-        "title": title,
         "sourceId": revision.source_id,
         "revisionId": revision.id,
         "revision": revision.number,
-        "sha256": revision.sha256,
         "heartbeatDueAt": due.isoformat(timespec="seconds") if due else None,
     }
-    click.echo(json.dumps(result) if as_json else _SENTENCES[pushed.outcome].format(**result))
 
 
 COMMANDS: list[click.Command] = [source]

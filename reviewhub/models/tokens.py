@@ -11,7 +11,7 @@ class TokenRight(models.TextChoices):
     PULL = "pull", "Search and fetch reviewed records, as one named consumer"
     DELIVER = "deliver", "Start work sessions"
     WITHDRAW = "withdraw", "Withdraw on the owner's behalf"
-    CREATE_SCOPES = "create_scopes", "Create scopes like this one and invite their owners"
+    CREATE_SCOPES = "create_scopes", "Create scopes from this one as a template, and act in those"
 
 
 class ApiToken(models.Model):
@@ -23,8 +23,6 @@ class ApiToken(models.Model):
     rights = models.JSONField(default=list)
     # None for a token made on the command line.
     made_by = models.ForeignKey(Person, models.PROTECT, null=True, related_name="tokens")
-    # Where it was made, which is also the template of the scopes that it creates.
-    home = models.ForeignKey(Scope, models.PROTECT, related_name="tokens_made")
     made_at = models.DateTimeField()
     expires_at = models.DateTimeField()
     paused_at = models.DateTimeField(null=True)
@@ -33,7 +31,7 @@ class ApiToken(models.Model):
 
 
 class Grant(models.Model):
-    """A scope in which a token acts."""
+    """A scope in which a token acts, or its template."""
 
     token = models.ForeignKey(ApiToken, models.PROTECT, related_name="grants", db_index=False)
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="grants")
@@ -41,6 +39,8 @@ class Grant(models.Model):
     consumer = models.ForeignKey(Consumer, models.PROTECT, null=True, related_name="+")
     # The token created the scope, so it needs its maker to be an admin instead of a member.
     created_scope = models.BooleanField(default=False)
+    # The token copies this scope's set-up to those it creates, and can do nothing in it.
+    is_template = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
@@ -56,10 +56,8 @@ class IdempotencyKey(models.Model):
     key_mac = models.CharField(max_length=64)
     request_mac = models.CharField(max_length=64)
     begun_at = models.DateTimeField(db_index=True)
-    # None while the request runs.
-    status = models.PositiveSmallIntegerField(null=True)
-    # IDs, numbers and fixed words.
-    reply = models.JSONField(default=dict)
+    # IDs, numbers and fixed words. None while the request runs.
+    reply = models.JSONField(null=True)
 
     class Meta:
         constraints = [

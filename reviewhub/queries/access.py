@@ -102,26 +102,19 @@ def needed_to_lend(rights: Iterable[str]) -> list[Right]:
     return [_LENT[name][1] for name in rights if name in _LENT]
 
 
-def live_tokens() -> QuerySet[ApiToken]:
-    return ApiToken.objects.filter(
-        Q(made_by=None) | Q(made_by__is_active=True),
-        revoked_at=None,
-        paused_at=None,
-        expires_at__gt=timezone.now(),
-    )
-
-
 def live_grants(token_id: str) -> QuerySet[Grant]:
     """The scopes in which the token acts now: its maker still holds there all that they lent."""
-    token = live_tokens().select_related("made_by").filter(id=token_id).first()
-    return backed_grants(token) if token else Grant.objects.none()
+    live = ApiToken.objects.filter(revoked_at=None, paused_at=None, expires_at__gt=timezone.now())
+    token = live.select_related("made_by").filter(id=token_id).first()
+    return backed_grants(token).filter(is_template=False) if token else Grant.objects.none()
 
 
 def backed_grants(token: ApiToken) -> QuerySet[Grant]:
     grants = Grant.objects.filter(token=token)
     if token.made_by is None:
         return grants
-    if TokenRight.CREATE_SCOPES in token.rights and not token.made_by.is_admin:
+    needs_admin = TokenRight.CREATE_SCOPES in token.rights
+    if not token.made_by.is_active or (needs_admin and not token.made_by.is_admin):
         return grants.none()
     held = live_memberships().filter(person=token.made_by, scope=OuterRef("scope"))
     lent = [Exists(held.filter(role__in=each.roles)) for each in needed_to_lend(token.rights)]

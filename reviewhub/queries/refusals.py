@@ -22,3 +22,16 @@ class NotVisible(Refusal):
 
 class Stale(Refusal):
     """What the page showed is no longer what is there."""
+
+
+def status_of(refusal: Refusal) -> int:
+    """The HTTP status, for pages and the API alike."""
+    match refusal:
+        case NotVisible():
+            return 404
+        case Forbidden():
+            return 403
+        case Stale():
+            return 409
+        case _:
+            return 400

@@ -3,20 +3,8 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
+from reviewhub.queries.refusals import Refusal, status_of
 from reviewhub.storage.files import StorageError
-
-
-def status_of(refusal: Refusal) -> int:
-    match refusal:
-        case NotVisible():
-            return 404
-        case Forbidden():
-            return 403
-        case Stale():
-            return 409
-        case _:
-            return 400
 
 
 class RefusalMiddleware:
