@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from django.db.models import OuterRef, Q
 
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.indexing import index_accepted
 from reviewhub.actions.operations import add_operations
 from reviewhub.actions.proposals import carry_over, close_proposals, open_proposal
 from reviewhub.actions.sources import request_reconciliation
@@ -120,6 +121,7 @@ def _accept(change: Change, revisions: Sequence[Revision], last_signers: dict[st
         revision.accepted_at = change.now
         change.log("revision.accepted", revision.id, record_id=revision.record_id)
         _settle_record(change, revision)
+    index_accepted(revisions)
     _outdate_rivals(change, revisions)
     add_operations(
         change,
@@ -166,5 +168,5 @@ def _outdate_rivals(change: Change, revisions: Sequence[Revision]) -> None:
             ended.append(rival)
     close_proposals(change, ended, "Another proposal for its record or claim was accepted first.")
     carry_over(change, edits)
-    for stage in {each.cited for each in ended if each.cited.is_staged}:
+    for stage in {each.cited for each in ended if each.source_revision and each.cited.is_staged}:
         request_reconciliation(change, stage)

@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from reviewhub.actions.acceptance import accept_signed
 from reviewhub.actions.change import CHUNK, Change, scope_change
+from reviewhub.actions.contradictions import state_both_hold
+from reviewhub.actions.indexing import index_signed
 from reviewhub.actions.passkeys import Ticket, assertions_of, read_touch, request_options
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import InvalidSignature, open_envelope, sign_envelope
@@ -38,14 +40,18 @@ def approve(
     scope_id: str,
     tokens: Sequence[str],
     confirmed_pointers: Collection[str] = (),
+    both_hold: Collection[tuple[str, str]] = (),
     passkey: str = "",
 ) -> list[Revision]:
     """All or nothing. Repeating a decision returns its revisions and signs nothing more.
 
+    `both_hold` pairs a proposal's ID with a `Neighbour.other.id`.
     `passkey` is the browser's answer to `ask_for_touch`.
     """
     with scope_change(user, scope_id, Right.REVIEW) as change:
         scope = change.scope
+        if both_hold:
+            state_both_hold(change, both_hold)
         repeated, unsigned = _as_shown(user, scope, tokens, change.now)
         if not unsigned:
             return repeated
@@ -104,6 +110,8 @@ def _as_shown(
             repeated.append(own.revision)
         elif problem := candidate.blocker or what_changed(shown[proposal.id], candidate.seen, now):
             raise _stale(problem, proposal.claim, tokens)
+        elif candidate.flags and len(shown) > 1:
+            raise _stale(candidate.needs_own_page, proposal.claim, tokens)
         else:
             unsigned.append(candidate)
     return repeated, unsigned
@@ -172,6 +180,7 @@ def _sign(change: Change, user: User, signings: list[_Signing]) -> None:
         Record(id=each.record_id, scope=change.scope) for each in new if each.replaces_id is None
     )
     Revision.objects.bulk_create(new)
+    index_signed([each.proposal_id for each in new])
     Approval.objects.bulk_create(approvals)
     accept_signed(change, user, complete)
 

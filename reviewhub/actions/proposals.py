@@ -9,19 +9,26 @@ from datetime import datetime
 from django.utils import timezone
 
 from reviewhub.actions.change import CHUNK, Change, scope_change
+from reviewhub.actions.indexing import index, prepare, reindex, unindex
 from reviewhub.actions.inputs import check_text
 from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
 from reviewhub.models import Kind, Proposal, Revision, SourceRevision
 from reviewhub.models.fields import random_id
 from reviewhub.queries.access import Right, access_of, find
 from reviewhub.queries.actors import Actor
-from reviewhub.queries.candidates import decided_sentence, record_bytes, reviewable
+from reviewhub.queries.candidates import (
+    decided_sentence,
+    record_bytes,
+    require_evidence,
+    reviewable,
+)
 from reviewhub.queries.claims import LAPSED, History, Past, histories
 from reviewhub.queries.installation import keys
+from reviewhub.queries.neighbours import key_secret
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
-from reviewhub.queries.sources import full_text, head_revisions, stages
+from reviewhub.queries.sources import Slices, full_text, head_revisions, stages
 from reviewhub.text.locate import closest, locate
-from reviewhub.text.rules import Rule, split_rules
+from reviewhub.text.rules import QuoteContexts, Rule, split_rules
 
 MAX_RULE_FILE_CHARS = 2_000_000
 # Stands in for the reviewer's ID, which has a fixed length, when a record's size is checked.
@@ -37,6 +44,8 @@ class Draft:
     # Where the quote was selected, to choose between repeats of it.
     near: int | None = None
     valid_from: datetime | None = None
+    # What the quote stands under, where that is already known.
+    context: str | None = None
 
 
 class Repeated(Refusal):
@@ -67,6 +76,8 @@ class Drafter:
         self.text = full_text(revision.id)
         self.stage = "" if revision.number else revision.id
         self._secret = keys().secret("fingerprint")
+        self._key_secret = key_secret()
+        self._contexts = QuoteContexts(self.text)
 
     def fingerprint(self, claim: str) -> str:
         return fingerprint(self._secret, self.revision.source.scope_id, claim)
@@ -87,7 +98,18 @@ class Drafter:
             record_bytes(proposal, _ANY_REVIEWER, timezone.now())
         except InvalidRecord as invalid:
             raise Refusal(f"This would not be a valid record: {invalid}") from None
+        known = draft.context
+        prepare(proposal, self._context(proposal) if known is None else known, self._key_secret)
         return proposal
+
+    def _context(self, proposal: Proposal) -> str:
+        if (start := proposal.quote_start) is None:
+            return ""
+        revision, titles = self.revision, []
+        # Only Markdown shows its headings in its text.
+        if revision.media_type != "text/markdown":
+            titles = Slices([(revision.id, start, start + 1)]).headings(revision.id, start)
+        return self._contexts.at(start, titles)
 
     def _quote(self, draft: Draft) -> tuple[str, int | None]:
         quote = check_text(draft.quote, field="quote", limit=MAX_QUOTE_CHARS)
@@ -114,7 +136,7 @@ def _head_of(actor: Actor, source_id: str) -> SourceRevision:
     return revision
 
 
-def _require_still_head(change: Change, revision: SourceRevision) -> None:
+def require_still_head(change: Change, revision: SourceRevision) -> None:
     live = (head_revisions() | stages()).filter(id=revision.id, source__withdrawn_at=None)
     if change.scope.withdrawn_at or not live.exists():
         raise Stale("The source has changed or was withdrawn. Open it again.")
@@ -133,7 +155,8 @@ def unseen(
 
 
 def rule_draft(text: str, rule: Rule) -> Draft:
-    return Draft(rule.claim, rule.kind, text[rule.start : rule.end], near=rule.start)
+    quote = text[rule.start : rule.end]
+    return Draft(rule.claim, rule.kind, quote, near=rule.start, context=rule.context)
 
 
 def successor_of(revision: Revision, purpose: Proposal.Purpose) -> Proposal:
@@ -160,12 +183,20 @@ def save_proposals(change: Change, proposals: Sequence[Proposal]) -> None:
             proposal.proposed_by, proposal.proposed_at = change.actor.id, change.now
         _log(change, "proposal.made", proposal)
     Proposal.objects.bulk_create(proposals)
+    index(change, proposals)
+
+
+def save_edit(change: Change, proposal: Proposal) -> None:
+    proposal.save()
+    reindex(change, [proposal])
+    _log(change, "proposal.edited", proposal)
 
 
 def close_proposals(change: Change, proposals: Sequence[Proposal], reason: str) -> None:
     Proposal.objects.filter(id__in=[each.id for each in proposals]).update(
         state=Proposal.State.CLOSED, reason=reason, decided_by=None, decided_at=change.now
     )
+    unindex([each.id for each in proposals])
     for proposal in proposals:
         change.log("proposal.closed", proposal.id, record_id=proposal.record_key, reason=reason)
 
@@ -178,11 +209,12 @@ def carry_over(change: Change, proposals: Sequence[Proposal]) -> None:
     signed = [each for each in proposals if hasattr(each, "revision")]
     close_proposals(change, signed, "What it was signed against has changed. A copy is in review.")
     save_proposals(change, [_unsigned_copy(each) for each in signed])
-    for proposal in proposals:
-        if not hasattr(proposal, "revision"):
-            proposal.version += 1
-            proposal.save()
-            _log(change, "proposal.carried", proposal)
+    unsigned = [each for each in proposals if not hasattr(each, "revision")]
+    for proposal in unsigned:
+        proposal.version += 1
+        proposal.save()
+        _log(change, "proposal.carried", proposal)
+    reindex(change, unsigned)
 
 
 def _unsigned_copy(proposal: Proposal) -> Proposal:
@@ -198,7 +230,7 @@ def _log(change: Change, action: str, proposal: Proposal) -> None:
         action,
         proposal.id,
         record_id=proposal.record_key,
-        related=[proposal.source_revision_id],
+        related=[proposal.source_revision_id] if proposal.source_revision_id else [],
         kind=proposal.kind,
         claim=proposal.claim,
     )
@@ -209,7 +241,7 @@ def propose(actor: Actor, *, source_id: str, draft: Draft, again: bool = False) 
     revision = _head_of(actor, source_id)
     proposal = Drafter(revision).fill(Proposal(), draft)
     with scope_change(actor, proposal.scope_id, Right.PROPOSE) as change:
-        _require_still_head(change, revision)
+        require_still_head(change, revision)
         if history := histories(change.scope.id, [proposal.fingerprint]).get(proposal.fingerprint):
             may_repeat = history.past in (*LAPSED, Past.REJECTED) or (
                 history.past == Past.WITHDRAWN and access_of(actor, change.scope.id)["own"]
@@ -240,7 +272,7 @@ def propose_rules(actor: Actor, *, source_id: str) -> Split:
                 line = drafter.text.count("\n", 0, rule.start) + 1
                 split.problems.append(f"Line {line}: {refusal}")
         with scope_change(actor, revision.source.scope_id, Right.PROPOSE) as change:
-            _require_still_head(change, revision)
+            require_still_head(change, revision)
             new = unseen(change, proposals, "", allowing=[Past.CLOSED])
             SourceRevision.objects.filter(id=revision.id).update(is_split=True)
             save_proposals(change, new)
@@ -267,6 +299,7 @@ def editable_proposal(actor: Actor, proposal_id: str) -> Proposal:
 
 
 def quotable_revision(proposal: Proposal) -> SourceRevision:
+    require_evidence([proposal])
     cited = proposal.cited
     return cited if cited.is_staged else head_revisions().get(source_id=cited.source_id)
 
@@ -280,19 +313,18 @@ def edit_proposal(actor: Actor, *, proposal_id: str, version: int, draft: Draft)
         stored = open_proposal(proposal_id, version)
         if hasattr(stored, "revision"):
             raise Stale("A signature has frozen these bytes. Reject it and propose a new claim.")
-        _require_still_head(change, revision)
-        _require_unclaimed(edited)
+        require_still_head(change, revision)
+        require_unclaimed(edited)
         if stored.replaces:
             edited.replaces_id = stored.replaces.record.head_id
             edited.purpose = Proposal.Purpose.UPDATE
         edited.state, edited.version = Proposal.State.PENDING, version + 1
         edited.edited_by = sorted({*stored.edited_by, actor.id})
         edited.reason, edited.decided_by_id = stored.reason, stored.decided_by_id
-        edited.save()
-        _log(change, "proposal.edited", edited)
+        save_edit(change, edited)
 
 
-def _require_unclaimed(edited: Proposal) -> None:
+def require_unclaimed(edited: Proposal) -> None:
     claim = edited.fingerprint
     found = histories(edited.scope_id, [claim], stage=edited.stage, ignoring=edited.record_key)
     if claim in found and found[claim].past not in (*LAPSED, Past.REJECTED):

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.indexing import Passage, index_head, source_passages
 from reviewhub.actions.inputs import check_text
 from reviewhub.actions.operations import add_operation
 from reviewhub.formats.digests import sha256_hex
@@ -31,6 +32,7 @@ class Upload:
     data: bytes
     name: str = ""
     effective_at: datetime | None = None
+    _passages: dict[str, list[Passage]] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def sha256(self) -> str:
@@ -42,6 +44,11 @@ class Upload:
             return extract(self.data, self.name)
         except UnreadableSource as problem:
             raise Refusal(str(problem), field="file") from None
+
+    def passages(self, title: str) -> list[Passage]:
+        if title not in self._passages:
+            self._passages[title] = source_passages(title, self.extracted.text)
+        return self._passages[title]
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,7 @@ def add_source(
                 "This scope already has a source with that title. Open it to add a revision.",
                 field="title",
             )
-        return _add(change, title, upload)
+        return add_source_in(change, title, upload)
 
 
 def revise_source(actor: Actor, *, source_id: str, upload: Upload, stage: bool = False) -> Pushed:
@@ -101,7 +108,7 @@ def push_source(
         elif stage:
             raise Refusal("There is no source with that title yet. Push it without staging first.")
         else:
-            pushed = Pushed("added", _add(change, title, upload))
+            pushed = Pushed("added", add_source_in(change, title, upload))
         if every is not None:
             _set_interval(change, pushed.revision.source, every)
     return pushed
@@ -137,9 +144,9 @@ def request_reconciliation(change: Change, revision: SourceRevision) -> None:
 def _read_ahead(actor: Actor, scope_id: str, title: str, upload: Upload) -> None:
     """Reading a document is slow, so it is done before the lock, and only for new bytes."""
     access_of(actor, scope_id).require(Right.PROPOSE)
-    known = (head_revisions() | stages()).filter(source__scope=scope_id, source__title=title)
+    known = head_revisions().filter(source__scope=scope_id, source__title=title)
     if not known.filter(sha256=upload.sha256).exists():
-        _ = upload.extracted
+        upload.passages(title)
 
 
 def _live_source(change: Change, source_id: str) -> Source:
@@ -149,11 +156,11 @@ def _live_source(change: Change, source_id: str) -> Source:
     return source
 
 
-def _add(change: Change, title: str, upload: Upload) -> SourceRevision:
+def add_source_in(change: Change, title: str, upload: Upload) -> SourceRevision:
     if change.scope.withdrawn_at:
         raise Refusal("This scope has been withdrawn.")
     revision = _store(change, Source.objects.create(scope=change.scope, title=title), upload)
-    _make_head(change, revision)
+    _make_head(change, revision, upload)
     return revision
 
 
@@ -177,7 +184,7 @@ def _revise(change: Change, source: Source, upload: Upload, stage: bool) -> Push
     if stage:
         _log(change, "source.staged", revision)
     else:
-        _make_head(change, revision)
+        _make_head(change, revision, upload)
         # They were reviewed as changes to a text that is no longer in effect.
         for stale in staged:
             if stale is not same:
@@ -218,12 +225,13 @@ def _chunks(revision: SourceRevision, extracted: Extracted) -> Iterator[Chunk]:
         in_force = trail(known, end)
 
 
-def _make_head(change: Change, revision: SourceRevision) -> None:
+def _make_head(change: Change, revision: SourceRevision, upload: Upload) -> None:
     """The gate compares these two numbers, so this alone stops the source's records."""
     source = revision.source
     revision.number = source.head_number = source.head_number + 1
     revision.save(update_fields=["number"])
     source.save(update_fields=["head_number"])
+    index_head(change, revision, upload.passages(source.title))
     _beat(change, source)
     _log(change, "source.revised", revision)
 

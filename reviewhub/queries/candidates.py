@@ -1,5 +1,6 @@
 """The exact bytes a reviewer is asked to sign, and the token that ties a decision to them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,12 +11,18 @@ from django.db.models import QuerySet, prefetch_related_objects
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.record import MemoryRecord, encode_record
 from reviewhub.models import Permission, Proposal, Revision, Scope
+from reviewhub.models.search import ProposalFlag
 from reviewhub.queries.actors import User
 from reviewhub.queries.installation import keys
+from reviewhub.queries.neighbours import Neighbour, neighbours_of
 from reviewhub.queries.refusals import Stale
 from reviewhub.queries.signatures import authors, lacks_passkey, signatures_of
 from reviewhub.queries.sources import Excerpt, Slices, covering, excerpt, live_permissions
+from reviewhub.text.flags import Flag
 
+UNRESOLVED = (
+    "It may contradict another claim. Supersede that, reject this, or state that both hold."
+)
 TOKEN_LIFETIME = timedelta(hours=2)
 _TOKEN_SALT = "reviewhub.candidate"  # noqa: S105
 
@@ -64,6 +71,14 @@ class Candidate:
     frozen: Revision | None
     # Why this reviewer cannot sign it now; empty if they can.
     blocker: str
+    # Empty once it has been decided.
+    flags: list[Flag]
+    neighbours: list[Neighbour]
+
+    @property
+    def contradictions(self) -> list[Neighbour]:
+        """Those that must be resolved before it can be signed."""
+        return [each for each in self.neighbours if each.blocks]
 
     @property
     def signed_by_reviewer(self) -> bool:
@@ -80,6 +95,8 @@ class Candidate:
             return "It supersedes another record, which its own page shows."
         if proposal.purpose in (Proposal.Purpose.UPDATE, Proposal.Purpose.RETIREMENT):
             return "It changes a live record. Its own page shows how."
+        if self.flags:
+            return f"It is flagged, so it is decided on its own page. {self.flags[0].sentence}"
         return "A pointer is confirmed on its own page." if proposal.is_pointer else ""
 
     def was_shown_as(self, token: str | None, user: User) -> bool:
@@ -125,11 +142,28 @@ def excerpts_of(proposals: Sequence[Proposal], margin: int) -> dict[str, Excerpt
     return {key: excerpt(slices, *span, margin) for key, span in spans.items()}
 
 
+def require_evidence(proposals: Sequence[Proposal]) -> None:
+    if any(each.source_revision_id is None for each in proposals):
+        raise Stale("This claim needs evidence before it can be approved.")
+
+
+def _own_flags(proposals: Sequence[Proposal]) -> dict[str, list[Flag]]:
+    """Without those about other claims, which may have changed since."""
+    rows = ProposalFlag.objects.filter(proposal__in=[each.id for each in proposals])
+    flags = defaultdict(list)
+    for key, code, sentence in rows.order_by("id").values_list("proposal", "code", "sentence"):
+        if code not in ("duplicate", "contradiction"):
+            flags[key].append(Flag(code, sentence))
+    return flags
+
+
 def build_candidates(
     user: User, scope: Scope, opened: Sequence[tuple[Proposal, datetime]], *, margin: int = 0
 ) -> list[Candidate]:
     """The same proposals, reviewer and times always give the same bytes."""
     proposals = [proposal for proposal, _ in opened]
+    require_evidence(proposals)
+    own_flags, neighbours = _own_flags(proposals), neighbours_of(scope.id, proposals)
     permissions = live_permissions(scope.id, {p.cited.source_id for p in proposals})
     excerpts = excerpts_of(proposals, margin)
     frozen = {p.id: p.revision for p in proposals if hasattr(p, "revision")}
@@ -153,7 +187,14 @@ def build_candidates(
         )
         found = excerpts.get(proposal.id)
         blocker = _blocker(user, scope, proposal, revision, permission, found)
-        candidates.append(Candidate(proposal, content, seen, permission, found, revision, blocker))
+        near = neighbours.get(proposal.id, [])
+        if not blocker and any(each.blocks for each in near):
+            blocker = UNRESOLVED
+        flags = own_flags[proposal.id] if proposal.is_open else []
+        flags += {each.relation.kind: each.flag for each in near[::-1] if each.is_flagged}.values()
+        candidates.append(
+            Candidate(proposal, content, seen, permission, found, revision, blocker, flags, near)
+        )
     return candidates
 
 
@@ -175,6 +216,7 @@ def awaits_owner(proposal: Proposal) -> bool:
 
 def obstacles(scope: Scope, proposals: Sequence[Proposal]) -> dict[str, str]:
     """By proposal ID: why it cannot be accepted, whoever has signed it."""
+    require_evidence(proposals)
     permissions = live_permissions(scope.id, {p.cited.source_id for p in proposals})
     found = {
         p.id: _obstacle(scope, p, bool(covering(permissions, p.cited.source_id))) for p in proposals

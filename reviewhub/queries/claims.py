@@ -43,7 +43,8 @@ def histories(
     by_id = records.in_bulk({each.record_key for each in proposals})
     found: dict[str, History] = {}
     for proposal in proposals:
-        if proposal.is_open and not proposal.cited.number and proposal.stage != stage:
+        cited = proposal.source_revision
+        if proposal.is_open and cited and not cited.number and proposal.stage != stage:
             continue
         past = _past(proposal, by_id.get(proposal.record_key))
         known = found.get(proposal.fingerprint)

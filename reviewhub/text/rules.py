@@ -1,5 +1,6 @@
 """Splitting a rule file, such as AGENTS.md, into claims that each stand alone."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -30,12 +31,30 @@ def quote_context(text: str, start: int, titles: Sequence[str] = ()) -> str:
     `text` may be an excerpt that begins at a heading and runs to the end of the quote's line.
     `titles` are then the headings that enclose the quote, outermost first.
     """
-    outer = Context()
-    for title in titles:
-        outer = outer.under_heading(title, "")
-    inner = next((item.context for item in passages(text) if item.end > start), outer)
-    headings, topics = outer.headings + inner.headings, outer.topics + inner.topics
-    return replace(inner, headings=headings, topics=topics).lines()
+    return QuoteContexts(text).at(start, titles)
+
+
+class QuoteContexts:
+    """`quote_context` for many quotes of one text, which is read once and only as far as needed."""
+
+    def __init__(self, text: str) -> None:
+        self._unread = iter(passages(text))
+        self._ends: list[int] = []
+        self._contexts: list[Context] = []
+
+    def at(self, start: int, titles: Sequence[str] = ()) -> str:
+        while (reached := self._ends[-1] if self._ends else 0) <= start:
+            if (item := next(self._unread, None)) is None:
+                break
+            self._ends.append(max(reached, item.end))
+            self._contexts.append(item.context)
+        outer = Context()
+        for title in titles:
+            outer = outer.under_heading(title, "")
+        found = bisect_right(self._ends, start)
+        inner = self._contexts[found] if found < len(self._contexts) else outer
+        headings, topics = outer.headings + inner.headings, outer.topics + inner.topics
+        return replace(inner, headings=headings, topics=topics).lines()
 
 
 def rules_of(found: Sequence[Passage]) -> list[Rule | None]:

@@ -206,7 +206,7 @@ def test_any_text_is_handled(claim, other):
     found = codes(claim, other, context=other)
     assert len(found) == len(set(found))
     assert relate(claim, claim).kind == "duplicate"
-    assert len(neighbour_keys(claim)) <= 6
+    assert len(neighbour_keys(claim)) <= 8
     relation = relate(claim, other)
     if relation and relation.kind != "related":
         assert set(neighbour_keys(claim)) & set(neighbour_keys(other))

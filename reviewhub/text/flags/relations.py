@@ -17,7 +17,7 @@ from reviewhub.text.flags.flag import quoted
 from reviewhub.text.flags.terms import CONTENT, MEASURES, POLES, Term, is_name, terms
 from reviewhub.text.prose import word_set
 
-MAX_KEYS = 6
+MAX_KEYS = 8
 MIN_SIMILARITY = 0.6
 
 _MAX_SLOTS = 3
@@ -90,7 +90,8 @@ def neighbour_keys(claim: str) -> list[str]:
     reading = _read(claim)
     shapes = [reading.shape, *reading.slots]
     if reading.frame:
-        shapes.insert(0, " ".join((*reading.frame, "›", reading.shape)))
+        # A lookup is limited, so the same statement under many other headings must not fill it.
+        shapes[:0] = [" ".join((*reading.frame, "›", shape)) for shape in shapes]
     if len(reading.topic) > 3:
         # Similar sets of words tend to have the same least elements under any fixed order.
         for seed in range(2):

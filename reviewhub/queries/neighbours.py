@@ -1,0 +1,178 @@
+"""The claims of a scope that repeat, resemble or contradict a proposal, found in flat time.
+
+Relations are worked out when they are read, so no claim's text is stored with another.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+
+from django.db import connection
+from django.db.models import F, Q
+
+from reviewhub.models import Proposal
+from reviewhub.models.search import BothHold
+from reviewhub.queries.installation import keys
+from reviewhub.text.diff import Piece, word_diff
+from reviewhub.text.flags import Flag, Relation, neighbour_keys, relate
+
+PER_KEY = 20
+MOST_RELATED = 3
+_RANK = ("contradiction", "duplicate", "related")
+# They say nothing that was not accepted before.
+UNCHANGED = (Proposal.Purpose.RENEWAL, Proposal.Purpose.RETIREMENT)
+
+_NEWEST = """(SELECT {join}(proposal_id, ' ') FROM (
+    SELECT proposal_id FROM reviewhub_claimkey WHERE digest = wanted.digest AND signed = {signed}
+    ORDER BY id DESC LIMIT {limit}) AS newest)"""
+
+
+@dataclass(frozen=True)
+class Other:
+    """`id` is its proposal's, also where it has become a record."""
+
+    id: str
+    record_key: str
+    version: int
+    claim: str
+    stage: str
+    is_live: bool
+    is_signed: bool
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    proposal: Proposal
+    other: Other
+    relation: Relation
+    both_hold: bool
+
+    @property
+    def is_superseded(self) -> bool:
+        return self.other.is_live and self.proposal.supersedes_id == self.other.record_key
+
+    @property
+    def is_flagged(self) -> bool:
+        return self.relation.kind != "related" and not self.both_hold and not self.is_superseded
+
+    @property
+    def blocks(self) -> bool:
+        """Of two unsigned claims either may go first, so that proposing alone can block nothing."""
+        return self.is_flagged and self.relation.kind == "contradiction" and self.other.is_signed
+
+    @property
+    def flag(self) -> Flag:
+        verb = "repeats" if self.relation.kind == "duplicate" else "may contradict"
+        what = "a live record" if self.other.is_live else "another proposal"
+        return Flag(self.relation.kind, f"It {verb} {what}. {self.relation.sentence}")
+
+    @property
+    def sides(self) -> tuple[list[Piece], list[Piece]]:
+        """This claim and the other, each with the words that are its own."""
+        pieces = word_diff(self.other.claim, self.proposal.claim)
+        return [p for p in pieces if p.op != "removed"], [p for p in pieces if p.op != "added"]
+
+
+def key_digests(secret: bytes, scope_id: str, claim: str) -> list[int]:
+    hashes = (
+        blake2b(f"{scope_id}\n{key}".encode(), key=secret, digest_size=8).digest()
+        for key in neighbour_keys(claim)
+    )
+    return [int.from_bytes(each, signed=True) for each in hashes]
+
+
+def key_secret() -> bytes:
+    return keys().secret("neighbours")
+
+
+def _holders(digests: Collection[int], limit: int) -> dict[int, list[str]]:
+    """For each key, the newest signed and the newest unsigned proposals that have it."""
+    join = "group_concat" if connection.vendor == "sqlite" else "string_agg"
+    newest = ", ".join(_NEWEST.format(join=join, signed=s, limit=limit) for s in ("true", "false"))
+    values = ", ".join(f"({each:d})" for each in digests or [0])
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH wanted(digest) AS (VALUES {values}) SELECT digest, {newest} FROM wanted"  # noqa: S608
+        )
+        return {key: f"{a or ''} {b or ''}".split() for key, a, b in cursor if a or b}
+
+
+def _in_force(scope_id: str, ids: Collection[str]) -> dict[str, Other]:
+    """Those that are open, or are the head of a record that has not been retired."""
+    live = Q(
+        revision__record__head=F("revision"),
+        revision__record__withdrawn_at=None,
+        revision__record__superseded_by=None,
+        source_revision__source__withdrawn_at=None,
+    )
+    # The scope is compared here, so that the database has only the primary key to go by.
+    rows = (
+        Proposal.objects.filter(live | Q(decided_at=None), id__in=ids)
+        .exclude(purpose=Proposal.Purpose.RETIREMENT)
+        .values_list(
+            "scope", "id", "record_key", "version", "claim", "stage", "decided_at", "revision"
+        )
+    )
+    return {
+        key: Other(key, record, version, claim, stage, bool(decided), bool(revision))
+        for scope, key, record, version, claim, stage, decided, revision in rows
+        if scope == scope_id
+    }
+
+
+def sharing_keys(
+    scope_id: str, proposals: Sequence[Proposal], digests: Mapping[str, list[int]], limit: int
+) -> dict[str, list[Other]]:
+    """By proposal ID: the stored claims to compare it with, at most `2 * limit` for each key."""
+    holders = _holders({key for each in proposals for key in digests[each.id]}, limit)
+    ids = {
+        each.id: {held for key in digests[each.id] for held in holders.get(key, ())} - {each.id}
+        for each in proposals
+    }
+    others = _in_force(scope_id, {"", *(held for found in ids.values() for held in found)})
+    return {key: [others[held] for held in found if held in others] for key, found in ids.items()}
+
+
+def can_meet(proposal: Proposal, other: Other) -> bool:
+    """A record's revisions replace one another, and only one of a source's stages takes effect."""
+    rival_stages = not other.is_live and other.stage and proposal.stage not in ("", other.stage)
+    return other.record_key != proposal.record_key and not rival_stages
+
+
+def _says_something_new(proposal: Proposal) -> bool:
+    if not proposal.is_open or proposal.purpose in UNCHANGED:
+        return False
+    live = proposal.replaces
+    return not live or bool(live.record.withdrawn_at) or live.proposal.claim != proposal.claim
+
+
+def neighbours_of(scope_id: str, proposals: Sequence[Proposal]) -> dict[str, list[Neighbour]]:
+    """By proposal ID, most pressing first. The proposals are all compared with each other too."""
+    asking, secret = [each for each in proposals if _says_something_new(each)], key_secret()
+    digests = {each.id: key_digests(secret, scope_id, each.claim) for each in asking}
+    stored = sharing_keys(scope_id, asking, digests, PER_KEY)
+    together = defaultdict(list)
+    for each in asking:
+        signed = hasattr(each, "revision")
+        other = Other(each.id, each.record_key, each.version, each.claim, each.stage, False, signed)
+        for key in digests[each.id]:
+            together[key].append(other)
+    ids = [each.id for each in proposals]
+    stated = BothHold.objects.filter(Q(proposal__in=ids) | Q(other__in=ids))
+    both_hold = {frozenset(pair) for pair in stated.values_list("proposal", "other")}
+
+    found = {}
+    for proposal in asking:
+        others = [*stored[proposal.id], *(o for key in digests[proposal.id] for o in together[key])]
+        # A record stands for its own renewal.
+        distinct = {(o.record_key, o.claim): o for o in sorted(others, key=lambda o: o.is_live)}
+        near = [
+            Neighbour(proposal, other, relation, frozenset((proposal.id, other.id)) in both_hold)
+            for other in distinct.values()
+            if can_meet(proposal, other) and (relation := relate(proposal.claim, other.claim))
+        ]
+        near.sort(key=lambda n: (not n.blocks, _RANK.index(n.relation.kind), n.other.id))
+        pressing = sum(each.relation.kind != "related" for each in near)
+        found[proposal.id] = near[: pressing + MOST_RELATED]
+    return found

@@ -1,0 +1,203 @@
+"""Full-text search over records, proposals and the heads of sources, newest first."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from django.db import connection
+
+from reviewhub.models import Proposal
+from reviewhub.models.search import SearchEntry
+from reviewhub.queries.refusals import Refusal
+from reviewhub.queries.sources import Slices
+from reviewhub.text.words import Query, snippet
+
+KINDS = ("record", "proposal", "source")
+MAX_QUERY_CHARS = 200
+MAX_LIMIT = 200
+# The index knows words, not their order. A page ends early after this many rounds of checking.
+_ROUNDS = 5
+_RECENT = 1_000
+_END = 2**62
+
+
+@dataclass(frozen=True)
+class Hit:
+    kind: str
+    # Of the record, proposal or source.
+    id: str
+    scope_id: str
+    # The claim, or the source's title.
+    title: str
+    # Pieces of the text that matched, each with whether it is highlighted.
+    snippet: list[tuple[str, bool]]
+    # Which text that is: "claim", "quote" or "source".
+    found_in: str
+    # A proposal's state, or "withdrawn" or "superseded". Otherwise empty.
+    state: str
+    url: str
+
+    @property
+    def text(self) -> str:
+        return "".join(piece for piece, _ in self.snippet)
+
+
+@dataclass(frozen=True)
+class Results:
+    hits: list[Hit]
+    # The next page's `after`; empty at the end.
+    next: str
+
+
+def label(name: str) -> str:
+    """The term for a kind or a scope. No word has an underscore, so no text can pass for one."""
+    return f"_{name}"
+
+
+def search(
+    scope_ids: Iterable[str],
+    text: str,
+    *,
+    kinds: Collection[str] = KINDS,
+    after: str = "",
+    limit: int = 50,
+) -> Results:
+    """The caller has checked that its actor may read these scopes."""
+    if len(text) > MAX_QUERY_CHARS:
+        raise Refusal(f"A search can have at most {MAX_QUERY_CHARS} characters.", field="q")
+    if "\0" in text:
+        raise Refusal("Null characters are not allowed.", field="q")
+    if not re.fullmatch("[0-9]{0,18}", after):
+        raise Refusal("That is not a page of this search.", field="after")
+    if not set(kinds) <= set(KINDS):
+        raise Refusal(f"The kind must be one of {', '.join(KINDS)}.", field="kind")
+    query, scopes = Query.parse(text), sorted(set(scope_ids))
+    if not query.terms or not scopes or not kinds:
+        return Results([], "")
+    limit, before = min(max(limit, 1), MAX_LIMIT), int(after or _END)
+    matching = _sqlite_matches if connection.vendor == "sqlite" else _postgresql_matches
+    labels = [] if set(kinds) == set(KINDS) else [label(kind) for kind in kinds]
+    found: list[tuple[int, Hit]] = []
+    for _ in range(_ROUNDS):
+        ids = matching(scopes, query.terms, labels, before, limit + 1)
+        found += [each for each in _hits(ids, query) if each[1].kind in kinds]
+        if len(found) > limit:
+            return Results([hit for _, hit in found[:limit]], str(found[limit - 1][0]))
+        if len(ids) <= limit:
+            return Results([hit for _, hit in found], "")
+        before = ids[-1]
+    return Results([hit for _, hit in found], str(before))
+
+
+def _ids(sql: str, *parameters: Any) -> list[int]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return [row[0] for row in cursor]
+
+
+def _expression(groups: Iterable[Sequence[str]], quote: str, both: str, either: str) -> str:
+    """One term of each group. Terms hold no quote or backslash, so none can become an operator."""
+    quoted = ([f"{quote}{term}{quote}" for term in group] for group in groups if group)
+    return both.join(f"({either.join(group)})" for group in quoted)
+
+
+def _sqlite_matches(
+    scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
+) -> list[int]:
+    groups = [*([term] for term in terms), kinds, [label(each) for each in scopes]]
+    return _ids(
+        "SELECT rowid FROM search_index WHERE search_index MATCH %s AND rowid < %s"
+        " ORDER BY rowid DESC LIMIT %s",
+        _expression(groups, '"', " AND ", " OR "),
+        before,
+        limit,
+    )
+
+
+def _postgresql_matches(
+    scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
+) -> list[int]:
+    """GIN gathers every match before it can sort, so a common word is first sought among the
+    newest entries, where a page of it is soon found."""
+    recent = _ids(
+        "SELECT id FROM (SELECT id, scope_id, terms FROM reviewhub_searchentry WHERE id < %s"
+        " ORDER BY id DESC LIMIT %s) AS recent WHERE scope_id = ANY(%s)"
+        " AND terms || ' ' LIKE ALL(%s) AND terms LIKE ANY(%s) ORDER BY id DESC LIMIT %s",
+        before,
+        _RECENT,
+        scopes,
+        [f"% {term} %" for term in terms],
+        [f"{kind} %" for kind in kinds] or ["%"],
+        limit,
+    )
+    if len(recent) == limit:
+        return recent
+    # With one scope the index narrows to it. With many, the filter is cheaper than their union.
+    own = [label(scopes[0])] if len(scopes) == 1 else []
+    return _ids(
+        "WITH found AS MATERIALIZED (SELECT id, scope_id FROM reviewhub_searchentry"
+        " WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ %s::tsquery)"
+        " SELECT id FROM found WHERE id < %s AND scope_id = ANY(%s) ORDER BY id DESC LIMIT %s",
+        _expression([*([term] for term in terms), kinds, own], "'", " & ", " | "),
+        before,
+        scopes,
+        limit,
+    )
+
+
+_RECORD = "proposal__revision__record__"
+_SOURCE = "source_revision__source__"
+_COLUMNS = (
+    *("id", "scope_id", "start", "end", "source_revision", "proposal"),
+    *(f"proposal__{name}" for name in ("claim", "quote", "state", "record_key", "purpose")),
+    *(f"{_RECORD}{name}" for name in ("withdrawn_at", "superseded_by", "erased_at")),
+    *(f"{_SOURCE}{name}" for name in ("id", "title", "withdrawn_at", "erased_at")),
+)
+
+
+def _hits(ids: list[int], query: Query) -> Iterator[tuple[int, Hit]]:
+    rows = list(SearchEntry.objects.filter(id__in=ids).order_by("-id").values(*_COLUMNS))
+    slices = Slices(_passage(row) for row in rows if row["source_revision"])
+    for row in rows:
+        if row[f"{_RECORD}erased_at"] or row[f"{_SOURCE}erased_at"]:
+            continue
+        hit = _claim_hit(row, query) if row["proposal"] else _source_hit(row, query, slices)
+        if hit:
+            yield row["id"], hit
+
+
+def _passage(row: dict[str, Any]) -> tuple[str, int, int]:
+    return row["source_revision"], row["start"], row["end"]
+
+
+def _claim_hit(row: dict[str, Any], query: Query) -> Hit | None:
+    claim, quote = row["proposal__claim"], row["proposal__quote"]
+    found_in, text, spans = "claim", claim, query.spans(claim)
+    if len(spans) < len(query.phrases):
+        quoted = query.spans(quote)
+        if len({*spans, *quoted}) < len(query.phrases):
+            return None
+        found_in, text, spans = "quote", quote, quoted
+    kind, key, state = "proposal", row["proposal"], row["proposal__state"]
+    url = f"/review/{key}/"
+    if state == Proposal.State.APPROVED:
+        kind, key = "record", row["proposal__record_key"]
+        retired = row["proposal__purpose"] == Proposal.Purpose.RETIREMENT
+        state = "superseded" if retired or row[f"{_RECORD}superseded_by"] else ""
+        state, url = "withdrawn" if row[f"{_RECORD}withdrawn_at"] else state, f"/records/{key}/"
+    pieces = snippet(text, [*chain(*spans.values())])
+    return Hit(kind, key, row["scope_id"], claim, pieces, found_in, state, url)
+
+
+def _source_hit(row: dict[str, Any], query: Query, slices: Slices) -> Hit | None:
+    key, title, text = row[f"{_SOURCE}id"], row[f"{_SOURCE}title"], slices.text(*_passage(row))
+    found = query.spans(text)
+    if len({*found, *(() if row["start"] else query.spans(title))}) < len(query.phrases):
+        return None
+    spans, url = sorted(chain(*found.values())), f"/sources/{key}/"
+    if spans:
+        url += f"?at={row['start'] + spans[0][0]}&to={row['start'] + spans[0][1]}#found"
+    state = "withdrawn" if row[f"{_SOURCE}withdrawn_at"] else ""
+    return Hit("source", key, row["scope_id"], title, snippet(text, spans), "source", state, url)
