@@ -17,7 +17,7 @@ def measure(context: Context) -> Timings:
             with timings.time("decision_to_next"):
                 following = context.approve(review)
             chain = context.poll(f"/records/{record_id}/", STORED)
-        following.find(f"Signed {digest[:12]}")
+        following.find(r">Signed\.<")
         expect(following.path != review.path, "a decided proposal was offered again")
         expect(chain.text.count('<li class="done"') == 5, "the chain does not end at the snapshot")
         chain.find(digest)

@@ -1,5 +1,7 @@
 """Turning a proposal down, or sending it back."""
 
+from collections.abc import Sequence
+
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.inputs import MAX_REASON_CHARS, check_text
 from reviewhub.actions.proposals import open_proposal
@@ -26,7 +28,7 @@ def decline(user: User, *, proposal_id: str, reason: str) -> None:
         proposal = open_proposal(proposal_id, found.version)
         if not proposal.signed_at or not awaits_owner(proposal):
             raise Stale("This proposal does not wait for an owner.")
-        _record(change, user, proposal, reason, Proposal.State.REJECTED)
+        record_decision(change, user, [proposal], reason, Proposal.State.REJECTED)
 
 
 def _decide(user: User, proposal_id: str, version: int, reason: str, state: Proposal.State) -> None:
@@ -39,14 +41,19 @@ def _decide(user: User, proposal_id: str, version: int, reason: str, state: Prop
         proposal = open_proposal(proposal_id, version)
         if state == Proposal.State.CHANGES_REQUESTED and hasattr(proposal, "revision"):
             raise Stale("A signature has frozen these bytes, so they cannot be changed. Reject it.")
-        _record(change, user, proposal, reason, state)
+        if state == Proposal.State.CHANGES_REQUESTED and proposal.source_revision_id is None:
+            raise Stale("This claim needs evidence. Give it some, or reject it.")
+        record_decision(change, user, [proposal], reason, state)
 
 
-def _record(
-    change: Change, user: User, proposal: Proposal, reason: str, state: Proposal.State
+def record_decision(
+    change: Change, user: User, proposals: Sequence[Proposal], reason: str, state: Proposal.State
 ) -> None:
-    proposal.state, proposal.reason, proposal.decided_by = state, reason, user.person
-    if state == Proposal.State.REJECTED:
-        proposal.decided_at = change.now
-    proposal.save(update_fields=["state", "reason", "decided_by", "decided_at"])
-    change.log(f"proposal.{state}", proposal.id, record_id=proposal.record_key, reason=reason)
+    Proposal.objects.filter(id__in=[each.id for each in proposals]).update(
+        state=state,
+        reason=reason,
+        decided_by=user.person,
+        decided_at=change.now if state == Proposal.State.REJECTED else None,
+    )
+    for each in proposals:
+        change.log(f"proposal.{state}", each.id, record_id=each.record_key, reason=reason)

@@ -47,11 +47,3 @@ def revisions_to_review(user: User) -> QuerySet[SourceRevision]:
         source__scope__in=scope_ids(user, Right.REVIEW),
         source__withdrawn_at=None,
     )
-
-
-def next_proposal_id(user: User, *, after: str = "", scope_id: str = "") -> str | None:
-    """The first after `after`; at the end of the queue it starts over with what was skipped."""
-    waiting = waiting_for(user).order_by("id").values_list("id", flat=True)
-    if scope_id:
-        waiting = waiting.filter(scope_id=scope_id)
-    return waiting.filter(id__gt=after).first() or waiting.filter(id__lt=after).first()

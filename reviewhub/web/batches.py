@@ -19,8 +19,6 @@ from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
 from reviewhub.web.middleware import status_of
 from reviewhub.web.pages import as_id
 
-MARGIN_CHARS = 160
-
 
 @dataclass
 class Batch:
@@ -63,7 +61,7 @@ class Batch:
         ids = list(waiting.order_by("id").values_list("id", flat=True)[: CHUNK + 1])
         now = timezone.now()
         opened = [(each, now) for each in reviewable().filter(id__in=ids[:CHUNK]).order_by("id")]
-        candidates = build_candidates(self.user, self.scope, opened, margin=MARGIN_CHARS)
+        candidates = build_candidates(self.user, self.scope, opened)
         query["after"] = ids[CHUNK - 1] if len(ids) > CHUNK else ""
         return {
             "candidates": candidates,

@@ -1,79 +1,157 @@
-"""The queue, and signing a ticked batch from it."""
+"""The queue under a filter, and the way from one proposal to the next."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import path
 
-from reviewhub.models import Proposal
-from reviewhub.queries.access import Right
-from reviewhub.queries.actors import User
-from reviewhub.queries.queue import (
-    next_proposal_id,
-    proposals_for,
-    revisions_to_review,
-    waiting_for,
-    waiting_for_owner,
-)
-from reviewhub.web.batches import Batch
-from reviewhub.web.pages import as_id, page, paged
-from reviewhub.web.scopes import open_scope
+from reviewhub.models import Kind, Proposal, Role, Source
+from reviewhub.queries.access import live_memberships, scope_ids
+from reviewhub.queries.actors import COMMAND, SYSTEM, User
+from reviewhub.queries.people import names_of
+from reviewhub.queries.queue import revisions_to_review, waiting_for_owner
+from reviewhub.queries.queue_filters import FOR_OWNER, ME, NOBODY, UNDECIDED, Filter, is_flagged
+from reviewhub.web.pages import PAGE_SIZE, as_id, page, paged
+from reviewhub.web.tags import words
+from reviewhub.web.turns import next_turn
 
-FOR_OWNER = "for_owner"
 MAX_NOTICES = 5
+FLAGS = {"flagged": "Flagged", "clean": "Not flagged"}
+SORTS = {"oldest": "Oldest first", "newest": "Newest first"}
+ASSIGNEES = {ME: "Me", NOBODY: "Nobody"}
+
+
+def filter_of(request: HttpRequest) -> Filter:
+    asked = request.GET
+
+    def one_of(name: str, values: Iterable[str]) -> str:
+        return next((each for each in values if each == asked.get(name)), "")
+
+    state = one_of("state", (*Proposal.State.values, FOR_OWNER))
+    return Filter(
+        state="" if state == Proposal.State.PENDING else state,
+        scope=as_id(asked.get("scope")),
+        source=as_id(asked.get("source")),
+        kind=one_of("kind", Kind.values),
+        purpose=one_of("purpose", Proposal.Purpose.values),
+        proposer=as_id(asked.get("proposer")) or one_of("proposer", (SYSTEM.id, COMMAND.id)),
+        flags=one_of("flags", FLAGS),
+        assignee=as_id(asked.get("assignee")) or one_of("assignee", ASSIGNEES),
+        sort=one_of("sort", SORTS),
+    )
 
 
 @page("GET")
 def queue(request: HttpRequest, user: User) -> HttpResponse:
-    asked = request.GET.get("state", "")
-    state = asked if asked in (*Proposal.State.values, FOR_OWNER) else Proposal.State.PENDING
-    scope_id = as_id(request.GET.get("scope"))
-    for_owner = waiting_for_owner(user)
-    proposals = for_owner if state == FOR_OWNER else proposals_for(user, state)
+    chosen = filter_of(request)
     revised = revisions_to_review(user).select_related("source").order_by("-id")
-    if scope_id:
-        proposals = proposals.filter(scope_id=scope_id)
-        revised = revised.filter(source__scope=scope_id)
-    rows = proposals.values(
-        *("id", "claim", "kind", "purpose", "scope_id", "scope__name", "proposed_at", "signed_at"),
-        *("source_revision__source__title", "source_revision__number", "supersedes"),
+    if chosen.scope:
+        revised = revised.filter(source__scope=chosen.scope)
+    rows = chosen.listed(user).values(
+        *("id", "claim", "kind", "purpose", "scope_id", "proposed_at", "signed_at"),
+        *("proposed_by", "assignee", "supersedes", "state", "source_revision__source"),
+        *("source_revision__source__title", "source_revision__number"),
+        flagged=is_flagged(),
     )
-    listed = paged(request, rows, newest_first=state != Proposal.State.PENDING)
+    listed = paged(request, rows, newest_first=chosen.newest_first)
+    mine = live_memberships().filter(person=user.id).order_by("scope__name")
+    roles = list(mine.values_list("scope", "scope__name", "role"))
+    scopes = {scope_id: name for scope_id, name, _ in roles}
+    reviewed = {scope_id for scope_id, _, role in roles if role == Role.REVIEWER}
+    names = names_of(row[key] or "" for row in listed.rows for key in ("proposed_by", "assignee"))
+    places = scopes if len(scopes) > 1 and not chosen.scope else {}
+    shown = [_described(row, places, names) for row in listed.rows]
+    first_to_review = next((row for row in shown if row["scope_id"] in reviewed), None)
     context = {
         "page": listed,
-        "state": state,
-        "states": Proposal.State,
+        "rows": shown,
+        "chosen": chosen,
+        "is_narrowed": replace(chosen, state="", sort="") != Filter(),
+        "tabs": [(each, replace(chosen, state=each).query) for each in Proposal.State.values],
+        "selects": _selects(user, chosen, scopes, shown),
         "revised": revised[:MAX_NOTICES],
-        "for_owner": for_owner.count(),
-        "scope_id": scope_id,
-        "scopes": {row["scope_id"]: row["scope__name"] for row in listed.rows},
+        "for_owner": waiting_for_owner(user).count(),
+        "first": first_to_review if chosen.shown_state in UNDECIDED else None,
     }
     return render(request, "review/queue.html", context)
 
 
+def _described(
+    row: dict[str, Any], scopes: dict[str, str], names: dict[str, str]
+) -> dict[str, Any]:
+    proposer, assignee = names.get(row["proposed_by"], "Unknown"), names.get(row["assignee"])
+    about = (
+        scopes.get(row["scope_id"]),
+        row["source_revision__source__title"],
+        f"by {proposer}",
+        assignee and f"assigned to {assignee}",
+    )
+    purpose, is_open = row["purpose"], row["state"] in UNDECIDED
+    badges = {
+        ("warn", "Flagged"): row["flagged"] and is_open,
+        ("info", "Staged"): row["source_revision__source"] and not row["source_revision__number"],
+        ("ok", "Signed"): row["signed_at"] and is_open,
+        ("" if purpose == "renewal" else "warn", words(purpose)): purpose != "new",
+        ("", words(row["kind"])): True,
+    }
+    return row | {
+        "proposer": proposer,
+        "about": " · ".join(filter(None, about)),
+        "badges": [badge for badge, applies in badges.items() if applies],
+    }
+
+
+def _selects(
+    user: User, chosen: Filter, scopes: dict[str, str], rows: list[dict[str, Any]]
+) -> list[tuple[str, str, str, dict[str, str]]]:
+    """Name, label, value and options. Long lists offer the newest, and those on the page."""
+    within = [chosen.scope] if chosen.scope in scopes else scope_ids(user)
+    newest = Source.objects.filter(scope__in=within, erased_at=None).order_by("-id")
+    sources = dict(newest.values_list("id", "title")[:PAGE_SIZE]) | {
+        row["source_revision__source"]: row["source_revision__source__title"]
+        for row in rows
+        if row["source_revision__source"]
+    }
+    colleagues = live_memberships().filter(scope__in=within, role=Role.REVIEWER)
+    reviewers = dict(colleagues.values_list("person", "person__name").distinct()[:PAGE_SIZE])
+    proposers = {row["proposed_by"]: row["proposer"] for row in rows}
+    reviewers.pop(user.id, None)
+    options: dict[str, tuple[str, dict[str, Any]]] = {
+        "scope": ("Scope", scopes),
+        "source": ("Source", sources),
+        "kind": ("Kind", dict(Kind.choices)),
+        "purpose": ("Change", dict(Proposal.Purpose.choices)),
+        "proposer": ("Proposer", {user.id: "Me"} | proposers | reviewers),
+        "flags": ("Flags", FLAGS),
+        "assignee": ("Assigned to", ASSIGNEES | reviewers),
+        "sort": ("Order", SORTS),
+    }
+    selects = []
+    for name, (label, choices) in options.items():
+        value = getattr(chosen, name)
+        unlisted = {value: value} if value and value not in choices else {}
+        unset = {"": "Default" if name == "sort" else "Any"}
+        selects.append((name, label, value, unset | choices | unlisted))
+    return selects
+
+
 @page("GET")
 def next_proposal(request: HttpRequest, user: User) -> HttpResponse:
-    scope_id = as_id(request.GET.get("scope"))
-    found = next_proposal_id(user, after=as_id(request.GET.get("after")), scope_id=scope_id)
-    if found is None:
-        return redirect("queue")
-    return redirect(reverse("review", args=[found]) + (f"?scope={scope_id}" if scope_id else ""))
-
-
-@page("GET", "POST")
-def batch(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
-    scope, context = open_scope(user, scope_id, Right.REVIEW, "")
-    ticks = Batch(request, user, scope)
-    if request.method == "POST" and ticks.sign():
-        return redirect("scope", scope_id)
-    waiting = waiting_for(user).filter(scope_id=scope_id)
-    if source_id := as_id(request.GET.get("source")):
-        waiting = waiting.filter(source_revision__source_id=source_id)
-    context |= ticks.context(waiting)
-    return render(request, "review/batch.html", context, status=ticks.status)
+    chosen = filter_of(request)
+    before = as_id(request.GET.get("before"))
+    after = before or as_id(request.GET.get("after"))
+    if found := next_turn(user, chosen, after=after, back=bool(before)):
+        return redirect(f"/review/{found}/{chosen.query}")
+    if chosen.decidable(user).exclude(id=after).exists():
+        messages.info(request, "The rest are assigned to others, or open on their screens.")
+    return redirect(f"/review/{chosen.query}")
 
 
 urlpatterns = [
     path("review/", queue, name="queue"),
     path("review/next/", next_proposal, name="next"),
-    path("review/batch/<id:scope_id>/", batch, name="batch"),
 ]

@@ -21,14 +21,18 @@ from reviewhub.queries.changes import update_of
 from reviewhub.queries.installation import keys
 from reviewhub.queries.lifecycle import open_disputes
 from reviewhub.queries.people import names_of
-from reviewhub.queries.queue import next_proposal_id, waiting_for, waiting_for_owner
+from reviewhub.queries.queue import waiting_for, waiting_for_owner
+from reviewhub.queries.queue_filters import reviewers_of
 from reviewhub.queries.refusals import Stale
 from reviewhub.queries.signatures import signatures_of
 from reviewhub.queries.sources import Slices
+from reviewhub.web import documents, triage
 from reviewhub.web.changes import changes_url
 from reviewhub.web.drafts import EditForm
 from reviewhub.web.forms import Form, Text, render_form
-from reviewhub.web.pages import as_id, page
+from reviewhub.web.pages import page
+from reviewhub.web.queue import filter_of
+from reviewhub.web.turns import LOOKAHEAD, first_free, next_turn, take_turn
 
 MARGIN_CHARS = 1_500
 EDIT_MARGIN_CHARS = 20_000
@@ -48,11 +52,15 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
     form = DecisionForm.of(request)
     if form.is_bound:
         decided, _ = find(user, Proposal.objects.all(), proposal_id, Right.REVIEW)
-        if form.is_valid():
+        if form.is_valid() and decided.source_revision_id:
             with form.catching():
                 return _decide(request, user, decided, form.cleaned_data)
     rows = reviewable().select_related("scope__workspace")
     proposal, can = find(user, rows, proposal_id, Right.READ)
+    if proposal.source_revision is None:
+        return redirect(f"/review/{proposal_id}/evidence/")
+    holder = take_turn(user, proposal_id) if can["review"] and proposal.is_open else user.id
+    reviewers = reviewers_of(proposal.scope_id) if can["operate"] and proposal.is_open else {}
     opened = [(proposal, timezone.now())]
     [candidate] = build_candidates(user, proposal.scope, opened, margin=MARGIN_CHARS)
     live = proposal.replaces
@@ -69,7 +77,9 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         expires_at=candidate.frozen.expires_at
         if candidate.frozen
         else candidate.seen.opened_at + proposal.scope.freshness(proposal.kind),
-        within=as_id(request.GET.get("scope")),
+        query=filter_of(request).query,
+        colleague=reviewers.get(holder) if holder != user.id else None,
+        assignees={"": "Any reviewer"} | reviewers if len(reviewers) > 1 else None,
         update=update_of(proposal, live) if live else None,
         disputes=open_disputes(live.record) if live and proposal.is_open else [],
         awaits_owner=proposal.is_open and awaits_owner(proposal),
@@ -104,7 +114,8 @@ def _decide(
     seen = Seen.from_token(typed["candidate"], user)
     if seen.proposal_id != proposal.id:
         raise Stale("This form belongs to another proposal.")
-    at_the_end = reverse("queue")
+    chosen = filter_of(request)
+    at_the_end = f"/review/{chosen.query}"
     if typed["decision"] == "approve":
         confirmed = [proposal.id] if typed["pointer_checked"] else []
         [revision] = approve(
@@ -114,20 +125,17 @@ def _decide(
             confirmed_pointers=confirmed,
             passkey=request.POST.get("passkey", ""),
         )
-        messages.success(request, f"Signed {revision.sha256[:12]}.{_what_next(revision)}")
+        messages.success(request, f"Signed.{_what_next(revision)}")
         at_the_end = reverse("record", args=[proposal.record_key])
     else:
         rejecting = typed["decision"] == "reject"
         decide = reject if rejecting else request_changes
         decide(user, proposal_id=proposal.id, version=seen.proposal_version, reason=typed["reason"])
         messages.success(request, "Rejected." if rejecting else "Changes requested.")
-    if proposal.proposed_by == SYSTEM.id and proposal.cited.number != 1:
+    if proposal.proposed_by == SYSTEM.id and proposal.cited.number != 1 and not chosen.query:
         return _go_on_with_changes(user, proposal)
-    within = as_id(request.GET.get("scope"))
-    following = next_proposal_id(user, after=proposal.id, scope_id=within)
-    if following is None:
-        return redirect(at_the_end)
-    return redirect(reverse("review", args=[following]) + (f"?scope={within}" if within else ""))
+    following = next_turn(user, chosen, after=proposal.id)
+    return redirect(f"/review/{following}/{chosen.query}" if following else at_the_end)
 
 
 def _go_on_with_changes(user: User, decided: Proposal) -> HttpResponse:
@@ -136,8 +144,9 @@ def _go_on_with_changes(user: User, decided: Proposal) -> HttpResponse:
         source_revision=decided.source_revision_id,
         purpose__in=[Proposal.Purpose.UPDATE, Proposal.Purpose.NEW],
     )
-    if following := reviews.exclude(id=decided.id).order_by("id").first():
-        return redirect("review", following.id)
+    ahead = reviews.exclude(id=decided.id).order_by("id").values_list("id", flat=True)
+    if following := first_free(user, ahead[:LOOKAHEAD]):
+        return redirect("review", following)
     return redirect(changes_url(decided.cited))
 
 
@@ -164,12 +173,16 @@ def accept_as_signed(request: HttpRequest, user: User, proposal_id: str) -> Http
 @page("GET", "POST")
 def edit(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
     proposal = editable_proposal(user, proposal_id)
+    if proposal.source_revision is None:
+        return redirect(f"/review/{proposal_id}/evidence/")
+    back = f"/review/{proposal_id}/{filter_of(request).query}"
     form = EditForm.of(request, initial=EditForm.initial_for(proposal))
+    form.fields["claim"].widget.attrs["autofocus"] = True
     if form.is_valid():
         with form.catching():
             version = form.cleaned_data["version"]
             edit_proposal(user, proposal_id=proposal_id, version=version, draft=form.draft())
-            return redirect("review", proposal_id)
+            return redirect(back)
     outdated = isinstance(form.refusal, Stale)
     if outdated:
         # The page now shows the newer text too, so saving again is a knowing choice.
@@ -184,6 +197,7 @@ def edit(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         "review/edit.html",
         form,
         proposal=proposal,
+        back=back,
         outdated=outdated,
         text=Slices([span]).text(*span),
         offset=span[1],
@@ -191,6 +205,8 @@ def edit(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
 
 
 urlpatterns = [
+    *documents.urlpatterns,
+    *triage.urlpatterns,
     path("review/<id:proposal_id>/", review, name="review"),
     path("review/<id:proposal_id>/edit/", edit, name="edit"),
     path("review/<id:proposal_id>/acknowledge/", acknowledge_change, name="acknowledge"),

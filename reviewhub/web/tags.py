@@ -43,6 +43,17 @@ def spelled(text: str) -> str:
     )
 
 
+@register.filter
+def options(labels: dict[str, str], chosen: str) -> SafeString:
+    return _html(
+        "".join(
+            f'<option value="{escape(value)}"{" selected" if value == chosen else ""}>'
+            f"{escape(spelled(label))}</option>"
+            for value, label in labels.items()
+        )
+    )
+
+
 def _chips(run: str, label: str) -> str:
     return "".join(
         f'<span class="invisible-char" data-char="{ord(char)}" title="{escape(label)}">'

@@ -1,5 +1,6 @@
 // Every page works without scripts. These add conveniences, chosen by data attributes.
 import { countTicks } from "./forms.js";
+import "./keys.js";
 import { focusScrollAreas, revealCurrentTabs } from "./page.js";
 import "./passkeys.js";
 import { revealQuotes } from "./source.js";

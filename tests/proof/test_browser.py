@@ -36,7 +36,7 @@ def test_one_touch_signs_a_decision_or_a_batch_and_the_bundle_shows_it(page, tmp
         page.get_by_role("button", name=re.compile("permi", re.I)).first.click()
         scope_id = page.locator("[data-signs]").get_attribute("data-signs")
         press(page, "Approve and sign")
-        expect(page.get_by_text(re.compile("Signed [0-9a-f]{12}"))).to_be_visible()
+        expect(page.get_by_text("Signed.", exact=True)).to_be_visible()
         assert asked == []
 
         page.goto(f"{server.url}/accounts/2fa/")
@@ -61,7 +61,7 @@ def test_one_touch_signs_a_decision_or_a_batch_and_the_bundle_shows_it(page, tmp
         device("setUserVerified", isUserVerified=True)
         before = touches()
         page.get_by_role("button", name="Approve and sign").dblclick()
-        expect(page.get_by_text(re.compile("Signed [0-9a-f]{12}"))).to_be_visible()
+        expect(page.get_by_text("Signed.", exact=True)).to_be_visible()
         assert touches() == before + 1
 
         page.goto(f"{server.url}/review/batch/{scope_id}/")
