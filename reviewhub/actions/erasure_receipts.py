@@ -19,6 +19,8 @@ def compact_database(erasure: Erasure) -> None:
     """Rebalancing leaves copies of rows in pages' unused space, where `secure_delete` is blind."""
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
+            # The full-text index keeps deleted words until its segments are merged.
+            cursor.execute("INSERT INTO search_index(search_index) VALUES ('optimize')")
             cursor.execute("VACUUM")
     # Not under the lease: nothing can renew one while a large file is being rewritten.
     waiting = Erasure.objects.filter(id=erasure.id, step=Erasure.Step.COMPACT)

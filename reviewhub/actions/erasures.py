@@ -11,6 +11,7 @@ from reviewhub.actions.proposals import close_proposals
 from reviewhub.actions.withdrawals import mark_records_withdrawn, mark_withdrawn, stop_work_on
 from reviewhub.models import Delivery, Operation, Proposal, Record, Revision, Scope, Source
 from reviewhub.models.erasures import ErasedFingerprint, Erasure, ErasureItem
+from reviewhub.models.imports import FormerWording
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import Refusal, Stale
@@ -77,6 +78,8 @@ def _enrol(change: Change, erasure: Erasure, target_ids: Collection[str]) -> Non
     for each in ids:
         change.log("erasure.requested", each, record_id=keys.get(each, each), related=[erasure.id])
     fingerprints = set(proposals.values_list("fingerprint", flat=True))
+    former = FormerWording.objects.filter(proposal__in=keys)
+    fingerprints |= set(former.values_list("fingerprint", flat=True))
     # A claim that a surviving record makes must still be renewable.
     standing = Proposal.objects.filter(fingerprint__in=fingerprints, revision__isnull=False)
     fingerprints -= set(standing.exclude(id__in=keys).values_list("fingerprint", flat=True))

@@ -10,9 +10,10 @@ from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS
 from reviewhub.models import Kind, Proposal
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import Actor
-from reviewhub.queries.claims import History, Past, histories
+from reviewhub.queries.claims import History, Past
 from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import Refusal
+from reviewhub.queries.wordings import histories_through_edits
 
 
 def unsourced(scope_id: str, draft: Draft, secret: bytes) -> Proposal:
@@ -62,7 +63,7 @@ def unsourced_proposals(
         except Refusal as refusal:
             results.append(refusal)
     made = {at: each for at, each in enumerate(results) if isinstance(each, Proposal)}
-    known = histories(change.scope.id, [each.fingerprint for each in made.values()])
+    known = histories_through_edits(change.scope.id, [each.fingerprint for each in made.values()])
     for at, proposal in made.items():
         history = known.get(proposal.fingerprint)
         if history and history.past != Past.CLOSED:

@@ -7,6 +7,7 @@ from django.db.models import CASCADE, Q, QuerySet
 from reviewhub.actions.blanking import blank, blankable, tally
 from reviewhub.actions.change import CHUNK, Change
 from reviewhub.actions.erasures import tombstone
+from reviewhub.actions.imports import discard
 from reviewhub.formats.entry import Header
 from reviewhub.models import (
     AnswerCheck,
@@ -66,7 +67,7 @@ def purge_items(change: Change, erasure: Erasure, ids: Sequence[str]) -> None:
     cites = dict(proposals_of(ids).values_list("id", "source_revision"))
     revisions = list(Revision.objects.filter(proposal__in=cites).values_list("id", flat=True))
     approvals = list(Approval.objects.filter(revision__in=revisions).values_list("id", flat=True))
-    erasure.cited = sorted({*erasure.cited, *cites.values()})
+    erasure.cited = sorted({*erasure.cited, *filter(None, cites.values())})
 
     runs = DeliveryItem.objects.filter(revision__in=revisions).values("delivery")
     for holds in (Q(revision__in=revisions), Q(target_id__in=ids), Q(operation__delivery__in=runs)):
@@ -89,6 +90,14 @@ def purge_items(change: Change, erasure: Erasure, ids: Sequence[str]) -> None:
     tally(erasure, "Revisions deleted", len(revisions))
     tally(erasure, "Approvals deleted", len(approvals))
     tally(erasure, "Retrieval receipts deleted", receipts)
+
+
+def purge_imports(change: Change, erasure: Erasure) -> None:
+    """All that the scope still keeps: a file may hold the text in any encoding or wording."""
+    kept = list(change.scope.imports.exclude(kept_until=None))
+    for upload in kept:
+        discard(change, upload)
+    tally(erasure, "Import files and their reports deleted", len(kept))
 
 
 def sources_of(erasure: Erasure) -> QuerySet[Source]:

@@ -60,6 +60,10 @@ def _advance(operation: Operation, erasure: Erasure) -> Later | bool:
             return _next_sessions(operation, erasure)
         case Step.SNAPSHOTS:
             return _next_snapshots(operation, erasure)
+        case Step.IMPORTS:
+            with erasure_change(operation, erasure) as change:
+                purges.purge_imports(change, erasure)
+            return False
         case Step.ROWS:
             return _next_rows(operation, erasure)
         case Step.SOURCES:

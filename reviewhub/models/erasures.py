@@ -47,6 +47,7 @@ class Erasure(models.Model):
         SESSIONS = "sessions", "Delete the sessions, messages and answers"
         AWAIT_READERS = "await_readers", "Wait for work that may have read the text"
         SNAPSHOTS = "snapshots", "Delete snapshots and quarantined files"
+        IMPORTS = "imports", "Delete the scope's import files and bad rows"
         ROWS = "rows", "Delete revisions, approvals and journal details"
         SOURCES = "sources", "Delete source text that nothing else cites"
         SCOPE = "scope", "Delete what is left of an erased scope"

@@ -1,11 +1,9 @@
 """The text of an uploaded source."""
 
-import math
 import re
 from dataclasses import dataclass
 
-from charset_normalizer import from_bytes
-
+from reviewhub.text.decoding import decode
 from reviewhub.text.documents.markdown import UnreadableSource
 from reviewhub.text.outline import Heading, headings
 
@@ -14,7 +12,6 @@ __all__ = ["MAX_SOURCE_BYTES", "Extracted", "UnreadableSource", "extract", "extr
 MAX_SOURCE_BYTES = 25_000_000
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _MAX_LEGACY_CHAOS = 0.2
 _BINARY_FORMATS = {
     (b"%PDF-1.", b"%PDF-2."): "a PDF",
@@ -77,11 +74,7 @@ def extract_text(data: bytes) -> str:
     for signatures, name in _BINARY_FORMATS.items():
         if data.startswith(signatures):
             raise UnreadableSource(f"The source is {name}, not text. Save it as text or Markdown.")
-    # The library's own ranking and threshold would misread or drop odd but valid UTF-8.
-    matches = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
+    match = decode(data)
     if match is None or (match.encoding == "cp1252" and match.chaos > _MAX_LEGACY_CHAOS):
         raise UnreadableSource(
             "The source is binary, or text in an unsupported encoding. Save it as UTF-8 text."

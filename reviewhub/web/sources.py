@@ -19,7 +19,6 @@ from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
 from reviewhub.queries.changes import stopped_by
 from reviewhub.queries.sources import (
-    Slices,
     consumers_of,
     covering,
     head_revisions,
@@ -30,10 +29,8 @@ from reviewhub.text.extract import MAX_SOURCE_BYTES
 from reviewhub.web.drafts import DraftForm
 from reviewhub.web.forms import Day, Form, Text, render_form
 from reviewhub.web.pages import as_id, back, page, paged
+from reviewhub.web.parts import number_in, part_of
 from reviewhub.web.scopes import open_scope
-
-# A long source is shown a part at a time. Parts overlap, so any quote fits in one of them.
-PART_CHARS, OVERLAP_CHARS = 100_000, 16_000
 
 
 class ContentForm(Form):
@@ -123,10 +120,6 @@ def source(request: HttpRequest, user: User, source_id: str) -> HttpResponse:
             messages.success(request, "Proposed. It waits for a reviewer.")
             return redirect(request.get_full_path())
     revision = head_revisions().get(source=found)
-    parts = max(-(-(revision.length - OVERLAP_CHARS) // PART_CHARS), 1)
-    asked = request.GET.get("part", "")
-    part = min(max(int(asked), 1), parts) if asked.isdecimal() and len(asked) < 9 else 1
-    span = (revision.id, (part - 1) * PART_CHARS, part * PART_CHARS + OVERLAP_CHARS)
     listed = paged(request, found.revisions.all(), newest_first=True)
     every = found.heartbeat_every
     return render_form(
@@ -137,10 +130,7 @@ def source(request: HttpRequest, user: User, source_id: str) -> HttpResponse:
         scope=found.scope,
         can=can,
         revision=revision,
-        text=Slices([span]).text(*span),
-        offset=span[1],
-        part=part,
-        parts=parts,
+        **part_of(request, revision, number_in(request, "at"), number_in(request, "to")),
         permissions=live_permissions(found.scope_id, [found.id]),
         consumers=consumers_of(found.scope_id),
         has_pending=revision.proposals.filter(state=Proposal.State.PENDING).exists(),

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
 
 from reviewhub.text.importers.rows import BadRow
 
@@ -17,12 +16,10 @@ _NOT_TEXT = re.compile(
 )
 
 
-def write_bad_rows(rows: Iterable[BadRow]) -> Iterator[str]:
-    """Pieces to encode as UTF-8. The BOM makes Excel read them so."""
-    yield "\ufeff" + _line(["line", GUARDED_BY, *_MAIN, *_OTHER])
-    for row in rows:
-        cells = [row.problem, *(row.fields.get(name, "") for name in (*_MAIN, *_OTHER))]
-        yield _line([str(row.line), *map(_guard, cells)])
+def bad_row_line(row: BadRow) -> str:
+    """To follow `BAD_ROWS_HEADER`, in UTF-8."""
+    cells = [row.problem, *(row.fields.get(name, "") for name in (*_MAIN, *_OTHER))]
+    return _line([str(row.line), *map(_guard, cells)])
 
 
 def unguard(cell: str) -> str:
@@ -38,3 +35,7 @@ def _line(cells: list[str]) -> str:
     csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
     # UTF-8 cannot hold a lone surrogate.
     return line.getvalue().encode(errors="backslashreplace").decode()
+
+
+# The BOM makes Excel read the file as UTF-8.
+BAD_ROWS_HEADER = "\ufeff" + _line(["line", GUARDED_BY, *_MAIN, *_OTHER])

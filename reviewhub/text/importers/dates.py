@@ -21,6 +21,7 @@ _ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT) ?(?=[+-]\d)", re.I)
 # A part that differs between the two readings was not in the text.
 _DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 2, tzinfo=UTC))
 _MAX_CHARS = 64
+CHOOSE_ORDER = "Write the one you mean, or choose the date order (dmy or mdy)."
 _FIX = "Write it as year-month-day, such as 2026-01-31"
 
 
@@ -82,7 +83,7 @@ def _year_first(found: re.Match[str], order: DateOrder) -> str:
     if not order and first != second and 0 < first <= 12 and 0 < second <= 12:
         raise BadDate(
             f"could be {year}-{second:02}-{first:02} or {year}-{first:02}-{second:02}. "
-            "Write the one you mean, or choose the date order (dmy or mdy)."
+            + CHOOSE_ORDER
         )
     if order_shown_by(found[0]) not in ("", order):
         raise BadDate(f"does not fit the date order {order}. {_FIX}.")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reviewhub.text.importers.bad_rows import write_bad_rows
 from reviewhub.text.importers.checks import check
 from reviewhub.text.importers.dates import DateOrder, order_shown_by
 from reviewhub.text.importers.detect import RULES, choose_reader
@@ -30,7 +29,6 @@ __all__ = [
     "Row",
     "UnreadableImport",
     "read_file",
-    "write_bad_rows",
 ]
 
 

@@ -31,6 +31,12 @@ class Row:
     source: str = ""
     valid_from: datetime | None = None
 
+    def spoilt_by(self, problem: str) -> "BadRow":
+        fields = {"claim": self.claim, "kind": self.kind, "quote": self.quote}
+        fields["source"] = self.source
+        fields["validFrom"] = self.valid_from.isoformat() if self.valid_from else ""
+        return BadRow(self.line, problem, fields)
+
 
 @dataclass(frozen=True, slots=True)
 class BadRow:
@@ -76,19 +82,6 @@ class Reading:
     rows: Iterator[Row | BadRow]
     notes: list[str]
     total: int = 0
-    _done: int = field(default=0, init=False)
-
-    def __post_init__(self) -> None:
-        self.rows = self._counted(self.rows)
-
-    def fraction(self) -> float:
-        """The share of the rows that has been handed out."""
-        return self._done / self.total if self.total else 1.0
-
-    def _counted(self, rows: Iterator[Row | BadRow]) -> Iterator[Row | BadRow]:
-        for row in rows:
-            self._done += 1
-            yield row
 
 
 def shown(value: str) -> str:

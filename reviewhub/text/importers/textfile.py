@@ -1,19 +1,17 @@
 """A file as a stream of text."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
-from charset_normalizer import from_bytes
-
+from reviewhub.text.decoding import decode
 from reviewhub.text.importers.rows import MAX_ROW_CHARS, UnreadableImport
 
 NOT_TEXT = "The file is binary, or in a mixed or unsupported encoding. Save it as UTF-8 text."
 
-# The library's name for each encoding, in order of preference, and the codec that drops its BOM.
+# The library's name for each encoding, and the codec that drops its BOM.
 _CODECS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}
 _SAMPLE_BYTES = 65_536
 
@@ -24,12 +22,8 @@ class TextFile:
 
     @cached_property
     def encoding(self) -> str:
-        matches = from_bytes(
-            self._sample(), cp_isolation=[*_CODECS], threshold=math.inf, preemptive_behaviour=False
-        )
-        for name, codec in _CODECS.items():
-            if any(name in match.could_be_from_charset for match in matches):
-                return codec
+        if (match := decode(self._sample())) is not None:
+            return _CODECS[match.encoding]
         raise UnreadableImport(NOT_TEXT)
 
     def open(self) -> TextIO:

@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 import pytest
 
 from reviewhub.formats.record import MemoryRecord, encode_record
+from reviewhub.text.importers.bad_rows import BAD_ROWS_HEADER, bad_row_line
 from reviewhub.text.importers.read import (
     BadRow,
     ChoosePerson,
     Row,
     UnreadableImport,
-    write_bad_rows,
 )
 
 WHEN = datetime(2026, 3, 4, 17, tzinfo=UTC)
@@ -47,7 +47,7 @@ def test_bad_rows(read, frame, row, problem):
     bad, good = read(frame % row, "claims.json").rows
     assert bad.problem.startswith(problem)
     assert good == Row(2, "b", "fact")
-    assert problem.encode() in "".join(write_bad_rows([bad])).encode()
+    assert problem.encode() in (BAD_ROWS_HEADER + bad_row_line(bad)).encode()
 
 
 def test_a_broken_first_line_spoils_only_itself(read):
@@ -70,7 +70,7 @@ def test_a_whole_record_loses_its_reviewer_and_must_be_active(read):
     active, disputed = reading.rows
     assert reading.format == "memory-record/v1"
     assert active == Row(1, "Tea", "preference", "tea please", "source-1", WHEN)
-    (again,) = read("".join(write_bad_rows([disputed]))).rows
+    (again,) = read(BAD_ROWS_HEADER + bad_row_line(disputed)).rows
     assert "The status is “disputed”" in again.problem
     assert again.fields == disputed.fields
 
@@ -93,7 +93,7 @@ def test_mem0_is_read_for_one_person(read):
     assert "expired on 2020-01-01" in away.problem
     assert any("partial export" in note for note in reading.notes)
     assert reading.notes[-1].endswith("“u1”: 2.")
-    assert isinstance(read("".join(write_bad_rows([away]))).rows[0], BadRow)
+    assert isinstance(read(BAD_ROWS_HEADER + bad_row_line(away)).rows[0], BadRow)
 
 
 def test_mcp_observations_are_named_by_their_entity(read):

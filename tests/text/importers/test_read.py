@@ -30,11 +30,8 @@ def test_a_rule_file_is_not_taken_for_a_table(read, name, opening):
 )
 def test_real_samples(shared, name, form, at_least):
     reading = read_file(shared / "samples" / name, name)
-    assert (reading.format, reading.fraction()) == (form, 0)
-    next(reading.rows)
-    assert reading.fraction() == 1 / reading.total
-    assert {type(row) for row in reading.rows} == {Row}
-    assert reading.fraction() == 1
+    assert reading.format == form
+    assert [type(row) for row in reading.rows] == [Row] * reading.total
     assert reading.total >= at_least
 
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from reviewhub.text.importers.read import BadRow, Row, UnreadableImport, write_bad_rows
+from reviewhub.text.importers.bad_rows import BAD_ROWS_HEADER, bad_row_line
+from reviewhub.text.importers.read import BadRow, Row, UnreadableImport
 
 CLEAN = 'claim,kind,validFrom\n"Café, then\ntea",project_rule,2026-04-25\nShip it,,\n'
 APRIL_25 = datetime(2026, 4, 25, tzinfo=UTC)
@@ -85,7 +86,7 @@ def test_a_bad_row_spoils_only_itself_and_stays_bad_until_fixed(read, line, prob
     first, bad, last = read(f'claim,kind,quote\n"two\nlines"\n{line}\nlast\n').rows
     assert (first.line, bad.line, last) == (2, 4, Row(5, "last", "fact"))
     assert bad.problem.startswith(problem)
-    (again,) = read("".join(write_bad_rows([bad]))).rows
+    (again,) = read(BAD_ROWS_HEADER + bad_row_line(bad)).rows
     assert isinstance(again, BadRow)
 
 
@@ -142,7 +143,7 @@ def test_one_long_string_in_many_cells_counts_each_time(read):
 @settings(derandomize=True, deadline=None, suppress_health_check=[*HealthCheck])
 @given(st.text("'\"=+-@,;\n\t 1/aé", min_size=1).map(str.strip).filter(bool))
 def test_bad_rows_hold_no_formula_and_come_back_unchanged(read, text):
-    written = "".join(write_bad_rows([BadRow(7, text, {"claim": text, "quote": text})]))
+    written = BAD_ROWS_HEADER + bad_row_line(BadRow(7, text, {"claim": text, "quote": text}))
     cells = [cell for row in csv.reader(io.StringIO(written)) for cell in row]
     assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
     assert read(written).rows == [Row(2, text, "fact", text)]
@@ -154,7 +155,7 @@ def test_an_ordinary_file_keeps_its_apostrophes(read):
 
 def test_a_fixed_row_keeps_the_date_that_its_column_settled(read):
     bad = read("claim,kind,validFrom\n- a,typo,03/04/2026\nb,,25/04/2026\n").rows[0]
-    fixed = "".join(write_bad_rows([bad])).replace('"typo"', "fact")
+    fixed = (BAD_ROWS_HEADER + bad_row_line(bad)).replace('"typo"', "fact")
     resaved = workbook(csv.reader(io.StringIO(fixed.lstrip("\ufeff"))))
     expected = [Row(2, "- a", "fact", valid_from=datetime(2026, 4, 3, tzinfo=UTC))]
     assert read(fixed).rows == read(resaved).rows == expected
