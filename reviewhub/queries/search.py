@@ -68,7 +68,7 @@ def search(
     if len(text) > MAX_QUERY_CHARS:
         raise Refusal(f"A search can have at most {MAX_QUERY_CHARS} characters.", field="q")
     if "\0" in text:
-        raise Refusal("Null characters are not allowed.", field="q")
+        raise Refusal("A search cannot hold a NUL character.", field="q")
     if not re.fullmatch("[0-9]{0,18}", after):
         raise Refusal("That is not a page of this search.", field="after")
     if not set(kinds) <= set(KINDS):

@@ -94,7 +94,8 @@ def test_a_contradiction_is_shown_side_by_side_and_needs_a_resolution(world, how
 
     client = client_of(world.reviewer)
     shown = client.get(f"/review/{rival.id}/").text
-    assert "<ins>Pyright</ins>" in shown and "<del>MyPy</del>" in shown
+    assert "<ins>Pyright</ins>" in shown
+    assert "<del>MyPy</del>" in shown
     form = {"how": how, "version": 1, "other_id": live.proposal_id, "other_version": 1}
     assert client.post(f"/review/{rival.id}/resolve/", form).status_code == 302
     assert Record.objects.get().superseded_by_id is None
@@ -156,7 +157,8 @@ def test_what_is_no_contradiction(world):
     own = propose_correction(
         world.reviewer, record_id=live.record_id, revision_id=live.id, draft=draft
     )
-    assert world.open(own).neighbours == [] and not own.flags.exists()
+    assert world.open(own).neighbours == []
+    assert not own.flags.exists()
 
     elsewhere = world.another()
     assert elsewhere.open(*stated(elsewhere, PYRIGHT)).neighbours == []
@@ -170,7 +172,8 @@ def test_duplicates_are_flagged_and_related_claims_are_only_shown(world):
     friday = "本番環境へのデプロイは金曜日に禁止"
     sign(world, *stated(world, "Logs are kept for 30 days.", friday))
     twin, monday = stated(world, "logs are kept for thirty days", friday.replace("金", "月"))
-    assert codes(world, twin) == ["duplicate"] and not world.open(twin).blocker
+    assert codes(world, twin) == ["duplicate"]
+    assert not world.open(twin).blocker
     [near] = world.open(monday).neighbours
     assert (near.relation.kind, codes(world, monday)) == ("related", [])
     assert [[p.text for p in side if p.op != "same"] for side in near.sides] == [["月"], ["金"]]

@@ -86,7 +86,8 @@ def test_the_index_follows_edits_approvals_renewals_and_the_head(world):
 def test_a_source_opens_at_its_passage(world):
     world.add_source("Filler 🚀 words here.\n\n" * 9_000 + "The Quokka sleeps.\n")
     [hit] = search([world.scope.id], "quokka").hits
-    assert hit.text.endswith("The Quokka sleeps.\n") and len(hit.text) < 300
+    assert hit.text.endswith("The Quokka sleeps.\n")
+    assert len(hit.text) < 300
     assert '<mark id="found">Quokka</mark>' in client_of(world.auditor).get(hit.url).text
 
 
@@ -120,14 +121,15 @@ def test_pages_miss_nothing_and_stay_inside_the_readers_scopes(world):
 def test_a_bad_search_gets_a_clear_error(world):
     client = client_of(world.reviewer)
     problems = {
-        "q=%00": "Null characters are not allowed.",
+        "q=%00": "NUL character",
         "q=" + "a" * 201: "at most 200 characters",
         "q=a&after=" + "9" * 30: "not a page of this search",
         "q=a&kind=x": "must be one of",
     }
     for query, problem in problems.items():
         response = client.get(f"/search/?{query}")
-        assert response.status_code == 400 and problem in response.text
+        assert response.status_code == 400
+        assert problem in response.text
 
 
 def test_erasure_leaves_nothing_in_the_index_or_in_a_neighbours_flags(world):
@@ -137,11 +139,13 @@ def test_erasure_leaves_nothing_in_the_index_or_in_a_neighbours_flags(world):
     erased = world.stored(f"{claim} 42", claim, source=source)
     neighbour = "Billing uses Oracle"
     kept = world.propose(neighbour, source=world.add_source(neighbour))
-    assert erased.proposal.flags.exists() and kept.flags.exists()
+    assert erased.proposal.flags.exists()
+    assert kept.flags.exists()
     assert len(found(world, marker)) == 2
-    erase(world.owner, erased.record, confirmation=world.scope.name)
+    erase(world.owner, erased.record, confirmation="erase this record")
     work()
     # FTS5 stores a term without the prefix that it shares with the one before.
     assert traces(world, [marker[2:]]) == {}
     assert not ClaimKey.objects.filter(proposal=erased.proposal_id).exists()
-    assert found(world, marker) == [] and ("proposal", kept.id) in found(world, "oracle")
+    assert found(world, marker) == []
+    assert ("proposal", kept.id) in found(world, "oracle")
