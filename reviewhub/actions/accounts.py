@@ -10,11 +10,12 @@ from django.db import IntegrityError
 
 from reviewhub.actions.change import SiteChange, scope_change, site_change
 from reviewhub.actions.inputs import check_text
+from reviewhub.actions.tokens import end_lapsed_tokens
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.times import format_instant
 from reviewhub.models import Entry, Link, Membership, Person, Role, Scope
 from reviewhub.models.notices import Mailbox
-from reviewhub.queries.access import Right, access_of_person, require_admin
+from reviewhub.queries.access import Right, access_of_id, require_admin
 from reviewhub.queries.actors import SYSTEM, Command, User
 from reviewhub.queries.people import usable_link, usable_links
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
@@ -189,12 +190,13 @@ def accept_invitation(
 
 def _may_still_invite(link: Link) -> bool:
     if link.scope_id:
-        return Right.OWN in access_of_person(link.inviter_id, link.scope_id).rights
+        return bool({Right.OWN, Right.ENROL} & access_of_id(link.inviter_id, link.scope_id).rights)
     return Person.objects.filter(id=link.inviter_id, is_active=True, is_admin=True).exists()
 
 
 def _save_site_roles(change: SiteChange, person: Person) -> None:
-    person.save(update_fields=["is_admin", "is_auditor", "is_active"])
+    person.is_customer &= not (person.is_admin or person.is_auditor)
+    person.save(update_fields=["is_admin", "is_auditor", "is_active", "is_customer"])
     change.log(
         "account.changed",
         person.id,
@@ -219,6 +221,7 @@ def change_account(user: User, *, person_id: str, admin: bool, auditor: bool, ac
             raise Refusal("This is the only admin. Make someone else an admin first.")
         person.is_admin, person.is_auditor, person.is_active = admin, auditor, active
         _save_site_roles(change, person)
+        end_lapsed_tokens(change, person.id)
 
 
 def note_account_event(user: User, action: str, **detail: str) -> None:

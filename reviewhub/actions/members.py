@@ -5,9 +5,10 @@ from typing import Any
 
 from reviewhub.actions.accounts import cancel_links, issue_link
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.tokens import end_lapsed_tokens
 from reviewhub.models import Link, Membership, Person, Role
 from reviewhub.queries.access import Right, live_memberships, require_admin
-from reviewhub.queries.actors import User
+from reviewhub.queries.actors import Actor, Token, User
 from reviewhub.queries.lifecycle import ownerless_scopes, possible_owners
 from reviewhub.queries.refusals import NotVisible, Refusal, Stale
 
@@ -39,6 +40,28 @@ def invite(
         )
 
 
+def invite_customer(actor: Actor, *, scope_id: str, email: str) -> str:
+    """Whoever accepts owns and reviews the scope from one plain page. The link is shown once."""
+    by_token = isinstance(actor, Token)
+    with scope_change(actor, scope_id, Right.ENROL if by_token else Right.OWN) as change:
+        if not change.scope.personal:
+            raise Refusal("A customer's scope must be marked as personal in its policy.")
+        if change.scope.withdrawn_at:
+            raise Refusal("This scope has been withdrawn.")
+        # Or an application could hand one customer's memory to somebody else.
+        if by_token and change.scope.memberships.filter(role=Role.OWNER).exists():
+            raise Stale("This scope has an owner, who alone can invite anyone.")
+        cancel_links(change, scope_id=scope_id, purpose=Link.Purpose.CUSTOMER)
+        return issue_link(
+            change,
+            Link.Purpose.CUSTOMER,
+            email=email.lower(),
+            scope=change.scope,
+            roles=[Role.OWNER, Role.REVIEWER],
+            inviter_id=actor.id,
+        )
+
+
 def set_roles(user: User, *, scope_id: str, person_id: str, roles: list[str]) -> None:
     """With no roles, the person leaves the scope."""
     with scope_change(user, scope_id, Right.OWN) as change:
@@ -64,11 +87,13 @@ def _log_roles(change: Change, person_id: str) -> None:
     if ends_at := next((each.ends_at for each in held if each.ends_at), None):
         detail["ends_at"] = ends_at.isoformat()
     change.log("member.changed", person_id, **detail)
+    end_lapsed_tokens(change, person_id)
 
 
-def _make_owner(change: Change, person_id: str) -> None:
-    Membership.objects.get_or_create(scope=change.scope, person_id=person_id, role=Role.OWNER)
-    _log_roles(change, person_id)
+def give_role(change: Change, person_id: str, role: Role) -> None:
+    _, added = Membership.objects.get_or_create(scope=change.scope, person_id=person_id, role=role)
+    if added:
+        _log_roles(change, person_id)
 
 
 def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
@@ -78,7 +103,7 @@ def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
         if person_id == user.id or not member.exists():
             raise Refusal("Choose another member of this scope. Invite them first if need be.")
         change.log("scope.transferred", scope_id, related=[user.id, person_id])
-        _make_owner(change, person_id)
+        give_role(change, person_id, Role.OWNER)
         cancel_links(change, scope_id=scope_id, email=user.person.email)
         cancel_links(change, scope_id=scope_id, inviter_id=user.id)
         change.scope.memberships.filter(person_id=user.id, role=Role.OWNER).delete()
@@ -98,7 +123,7 @@ def appoint_owner(user: User, *, scope_id: str, email: str) -> Person:
                 field="email",
             )
         change.log("scope.owner_appointed", scope_id, related=[person.id])
-        _make_owner(change, person.id)
+        give_role(change, person.id, Role.OWNER)
         change.scope.owner_appointed_at = change.now
         change.scope.save(update_fields=["owner_appointed_at"])
     return person

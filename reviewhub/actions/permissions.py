@@ -68,16 +68,38 @@ def _permission(
 def grant_permission(user: User, *, scope_id: str, source_id: str | None) -> Permission:
     """For the scope's present consumers; with no source, for every source of the scope."""
     with scope_change(user, scope_id, Right.OWN) as change:
-        scope = change.scope
-        if source_id and not scope.sources.filter(id=source_id).exists():
+        if source_id and not change.scope.sources.filter(id=source_id).exists():
             raise NotVisible
-        consumers = _consumer_ids(scope_id)
-        for same in scope.permissions.filter(source=source_id, revoked_at=None):
-            if same.consumers == consumers:
-                return same
-        permission = _permission(change, user, source_id, consumers)
-        permission.save(force_insert=True)
+        return permit_in(change, user, source_id)
+
+
+def permit_in(change: Change, user: User, source_id: str | None) -> Permission:
+    consumers = _consumer_ids(change.scope.id)
+    for same in change.scope.permissions.filter(source=source_id, revoked_at=None):
+        if same.consumers == consumers:
+            return same
+    permission = _permission(change, user, source_id, consumers)
+    permission.save(force_insert=True)
     return permission
+
+
+def consent(user: User, *, scope_id: str, consumer_ids: Collection[str]) -> None:
+    """Permits every source, and everything approved, for the consumers that the page showed."""
+    with scope_change(user, scope_id, Right.OWN) as change:
+        if set(consumer_ids) != set(_consumer_ids(scope_id)):
+            raise Stale("The list of assistants has changed. Please read it again.")
+        if change.scope.awaits_extension:
+            extend_to_present_consumers(change, user)
+        permit_in(change, user, None)
+
+
+def take_back_consent(user: User, *, scope_id: str) -> None:
+    """Revokes every permission, so that nothing is delivered. Nothing is removed."""
+    with scope_change(user, scope_id, Right.OWN) as change:
+        live = change.scope.permissions.filter(revoked_at=None)
+        for permission_id in live.values_list("id", flat=True):
+            change.log("permission.revoked", permission_id)
+        live.update(revoked_at=change.now)
 
 
 def revoke_permission(user: User, *, scope_id: str, permission_id: str) -> None:

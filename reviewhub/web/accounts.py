@@ -21,7 +21,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from reviewhub.actions import accounts
 from reviewhub.models import Link, Person
 from reviewhub.queries.actors import User
-from reviewhub.queries.people import usable_link
+from reviewhub.queries.people import names_of, usable_link
 from reviewhub.queries.refusals import Refusal
 from reviewhub.web.forms import Form, render_form
 from reviewhub.web.pages import page, user_of
@@ -102,6 +102,12 @@ class NewAccountForm(Form):
     password = _password(help_text="At least 10 characters.")
 
 
+class NewCustomerForm(NewAccountForm):
+    password = _password(
+        label="Choose a password", help_text="At least 10 characters. It lets you come back later."
+    )
+
+
 class SignInForm(Form):
     password = _password(
         label="New password", required=False, help_text="Leave it empty to keep your password."
@@ -123,34 +129,38 @@ def link(request: HttpRequest, user: User | None, token: str) -> HttpResponse:
     elif has_account:
         form = Form.of(request)
     else:
-        form = NewAccountForm.of(request, initial={"email": found.email})
-        form.fields["email"].disabled = found.purpose == Link.Purpose.INVITATION
-    must_sign_in = has_account and found.purpose == Link.Purpose.INVITATION and user is None
-    if must_sign_in:
+        kind = NewCustomerForm if found.purpose == Link.Purpose.CUSTOMER else NewAccountForm
+        form = kind.of(request, initial={"email": found.email})
+        form.fields["email"].disabled = found.is_invitation
+    if has_account and found.is_invitation and user is None:
         messages.info(request, f"Sign in as {found.email} to accept the invitation.")
         return redirect(f"/accounts/login/?next={request.path}")
     if form.is_valid():
         with form.catching():
             return _use(request, found, token, form.cleaned_data, user if has_account else None)
-    return render_form(request, "account/link.html", form, link=found, has_account=has_account)
+    inviter = names_of([found.inviter_id]).get(found.inviter_id)
+    return render_form(
+        request, "account/link.html", form, link=found, has_account=has_account, inviter=inviter
+    )
 
 
 def _use(
     request: HttpRequest, found: Link, token: str, typed: dict[str, str], user: User | None
 ) -> HttpResponse:
+    landing = f"/memory/{found.scope_id}/" if found.purpose == Link.Purpose.CUSTOMER else "/"
     if found.purpose == Link.Purpose.FIRST_ACCOUNT:
         person = accounts.create_first_account(token=token, **typed)
     elif found.purpose == Link.Purpose.SIGN_IN:
         person = accounts.use_sign_in_link(token=token, new_password=typed["password"])
     elif user:
         accounts.accept_invitation(token=token, user=user)
-        return redirect("/")
+        return redirect(landing)
     else:
         person = accounts.accept_invitation(
             token=token, user=None, name=typed["name"], password=typed["password"]
         )
     # Through allauth, so that a second factor is still asked for.
-    response: HttpResponse = perform_login(request, person, redirect_url="/")
+    response: HttpResponse = perform_login(request, person, redirect_url=landing)
     return response
 
 

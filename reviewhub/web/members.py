@@ -10,7 +10,14 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from reviewhub.actions.accounts import cancel_invitation
-from reviewhub.actions.members import appoint_owner, invite, set_roles, transfer_ownership
+from reviewhub.actions.members import (
+    appoint_owner,
+    invite,
+    invite_customer,
+    set_roles,
+    transfer_ownership,
+)
+from reviewhub.actions.scopes import set_policy
 from reviewhub.models import Role, Scope
 from reviewhub.queries.access import Right, access_of, live_memberships, require_admin
 from reviewhub.queries.actors import User
@@ -58,6 +65,22 @@ def members(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
         invitations=invitations,
         **context,
     )
+
+
+class CustomerForm(Form):
+    email = forms.EmailField(label="The customer's email", max_length=254)
+
+
+@page("GET", "POST")
+def customer(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
+    _, context = open_scope(user, scope_id, Right.OWN, "members")
+    form = CustomerForm.of(request)
+    if form.is_valid():
+        with form.catching():
+            if not context["scope"].personal:
+                set_policy(user, scope_id=scope_id, policy={"personal": True})
+            context["link"] = invite_customer(user, scope_id=scope_id, **form.cleaned_data)
+    return render_form(request, "scopes/customer.html", form, **context)
 
 
 @page("POST")
@@ -117,5 +140,6 @@ urlpatterns = [
     path("scopes/<id:scope_id>/transfer/", transfer, name="transfer"),
     path("scopes/<id:scope_id>/members/", members, name="members"),
     path("scopes/<id:scope_id>/members/<id:person_id>/", member, name="member"),
+    path("scopes/<id:scope_id>/members/customer/", customer, name="invite_customer"),
     path("invitations/<id:link_id>/cancel/", cancel, name="cancel_invitation"),
 ]

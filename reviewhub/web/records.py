@@ -14,6 +14,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.chain import chains_of, full_exercise
 from reviewhub.queries.lifecycle import expiry_of, open_disputes, open_proposals_of
 from reviewhub.queries.progress import progress_of
+from reviewhub.queries.recipients import latest_sends
 from reviewhub.queries.standing import RETIRED, WAITING, Standing, head_revisions_of, with_standing
 from reviewhub.text.diff import word_diff
 from reviewhub.web.pages import page, paged
@@ -75,6 +76,7 @@ def record(request: HttpRequest, user: User, record_id: str) -> HttpResponse:
         return redirect(f"/records/{found.id}/erase/")
     revisions = [chain.revision for chain in chains]
     shown = next((each for each in revisions if each.id == found.head_id), revisions[0])
+    proposals = list(open_proposals_of(record_id).order_by("id"))
     context = {
         "record": found,
         "scope": found.scope,
@@ -84,10 +86,13 @@ def record(request: HttpRequest, user: User, record_id: str) -> HttpResponse:
         "in_use": found.head_id and shown.standing not in RETIRED,
         "renewable": shown.standing not in NOT_RENEWABLE,
         "chains": chains,
+        "sends": latest_sends(revisions),
         "full_exercise": full_exercise(chains),
         "comparison": _comparison(request, revisions),
         "disputes": open_disputes(found),
-        "proposals": open_proposals_of(record_id).order_by("id"),
+        "proposals": proposals,
+        # A comment may repeat the newest words, so it is erased with them.
+        "newest": proposals[-1] if proposals else revisions[0].proposal,
         "busy": any(chain.busy for chain in chains),
         "terms": run_terms(found.scope),
     }

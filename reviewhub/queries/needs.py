@@ -1,0 +1,118 @@
+"""What waits for a person. Every count stops at a limit, however much there is."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from reviewhub.models import AnswerCheck, Delivery, Proposal, Revision, Scope, Send
+from reviewhub.models.scopes import MovePlan
+from reviewhub.queries.access import Right, scope_ids
+from reviewhub.queries.actors import User
+from reviewhub.queries.holds import open_holds
+from reviewhub.queries.queue import waiting_for, waiting_for_owner
+
+EXPIRES_SOON = timedelta(days=14)
+LONG_WAIT = timedelta(days=14)
+# Older answers and expiries stay on their scope's pages.
+RECENT = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Tally:
+    value: int
+    limit: int
+
+    @classmethod
+    def of(cls, rows: QuerySet[Any], limit: int = 99) -> "Tally":
+        return cls(len(rows.order_by().values_list("pk")[: limit + 1]), limit)
+
+    def __bool__(self) -> bool:
+        return self.value > 0
+
+    def __str__(self) -> str:
+        return f"{self.limit:,}+" if self.value > self.limit else f"{self.value:,}"
+
+
+@dataclass(frozen=True)
+class Need:
+    key: str
+    label: str
+    url: str
+    count: Tally
+
+    @property
+    def asks_customer(self) -> bool:
+        return self.key in ("reviews", "changes", "extensions", "evidence")
+
+
+def first_id_at(prefix: str, moment: datetime) -> str:
+    """IDs sort by creation, so an age is a range of an index that ends in the ID."""
+    return f"{prefix}_{int(moment.timestamp() * 1_000_000):014x}"
+
+
+def awaiting_signature(user: User) -> QuerySet[Scope]:
+    """Scopes whose owner must extend approvals to a new consumer, or sign a move."""
+    waits = Q(awaits_extension=True) | Q(id__in=MovePlan.objects.values("scope"))
+    return Scope.objects.filter(waits, id__in=scope_ids(user, Right.OWN), withdrawn_at=None)
+
+
+def unchecked_runs(user: User, now: datetime) -> QuerySet[Delivery]:
+    """Recent runs in which every answer is usable and one has no verdict."""
+    sends = Send.objects.filter(delivery=OuterRef("id"), abandoned_at=None)
+    return Delivery.objects.filter(
+        Exists(sends.filter(~Exists(AnswerCheck.objects.filter(send=OuterRef("id"))))),
+        ~Exists(sends.filter(Q(ended_at=None) | ~Q(problem="") | Q(erased_at__isnull=False))),
+        scope__in=scope_ids(user, Right.REVIEW),
+        kind=Delivery.Kind.RUN,
+        id__gte=first_id_at("run", now - RECENT),
+        cancelled_at=None,
+    )
+
+
+def expiring(scopes: Any, start: datetime, end: datetime) -> QuerySet[Any]:
+    """Records in use, by the `expiry` that the renewal scheduler keeps in step with the policy."""
+    return Revision.objects.annotate(expiry=Coalesce("watched_expiry", "expires_at")).filter(
+        scope__in=scopes,
+        expiry__gt=start,
+        expiry__lte=end,
+        status="active",
+        record__head=F("id"),
+        record__withdrawn_at=None,
+        record__superseded_by=None,
+    )
+
+
+def expiring_for(user: User, now: datetime) -> QuerySet[Any]:
+    return expiring(scope_ids(user, Right.OPERATE), now - RECENT, now + EXPIRES_SOON)
+
+
+def long_waiting(user: User, now: datetime) -> Tally:
+    old = Proposal.objects.filter(
+        scope__in=scope_ids(user, Right.OWN),
+        state=Proposal.State.PENDING,
+        signed_at=None,
+        id__lt=first_id_at("prp", now - LONG_WAIT),
+    )
+    return Tally.of(old)
+
+
+def needs_of(user: User, now: datetime) -> list[Need]:
+    """Only those that have something in them, the most urgent first."""
+    mine = Proposal.objects.filter(scope__in=scope_ids(user, Right.PROPOSE))
+    returned = mine.filter(state=Proposal.State.CHANGES_REQUESTED, proposed_by=user.id)
+    bare = mine.filter(state=Proposal.State.NEEDS_EVIDENCE)
+    holds = open_holds(user).filter(scope__in=scope_ids(user, Right.OPERATE))
+    kinds = [
+        ("holds", "Holds", "/holds/", Tally.of(holds)),
+        ("extensions", "Scopes to sign for", "/#extensions", Tally.of(awaiting_signature(user))),
+        ("changes", "Changes to acknowledge", "/#changes", Tally.of(waiting_for_owner(user))),
+        ("reviews", "Proposals to review", "/review/", Tally.of(waiting_for(user))),
+        ("runs", "Runs to check", "/#runs", Tally.of(unchecked_runs(user, now))),
+        ("expiring", "Records expiring", "/#expiring", Tally.of(expiring_for(user, now))),
+        ("returned", "Sent back to you", "/review/?state=changes_requested", Tally.of(returned)),
+        ("evidence", "Claims without evidence", "/review/?state=needs_evidence", Tally.of(bare)),
+    ]
+    return [Need(*kind) for kind in kinds if kind[-1]]

@@ -1,0 +1,109 @@
+"""The lists and charts of the home page, each over a few scopes or a few rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet, Sum
+from django.db.models.functions import Coalesce
+
+from reviewhub.models import Hold, JournalHead, Proposal, Revision, Scope, Send
+from reviewhub.models.journal import Audit
+from reviewhub.queries.deliveries import NOT_SENT
+from reviewhub.queries.lifecycle import ownerless_scopes
+from reviewhub.queries.needs import Tally, expiring, first_id_at
+from reviewhub.queries.proofs import latest_checkpoint
+from reviewhub.queries.standing import head_revisions_of, with_standing
+
+BAR_LIMIT = 999
+ROWS = 6
+AGES = [("Under a day", 0, 1), ("1 to 7 days", 1, 7), ("1 to 4 weeks", 7, 28), ("Older", 28, 9_000)]
+AHEAD = [("In 7 days", 0, 7), ("8 to 14 days", 7, 14), ("15 to 30 days", 14, 30)]
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    text: str
+    # Percent of the full width.
+    length: int
+
+
+def _counted(tallies: dict[str, Tally]) -> list[Bar]:
+    """No bars at all if there is nothing to count."""
+    most = max(each.value for each in tallies.values())
+    if not most:
+        return []
+    return [Bar(label, str(n), -(-100 * n.value // most)) for label, n in tallies.items()]
+
+
+def queue_ages(scope_ids: Sequence[str], now: datetime) -> list[Bar]:
+    pending = Proposal.objects.filter(scope__in=scope_ids, state=Proposal.State.PENDING)
+
+    def made(days: int) -> str:
+        return first_id_at("prp", now - timedelta(days))
+
+    return _counted(
+        {
+            label: Tally.of(pending.filter(id__gte=made(most), id__lt=made(least)), BAR_LIMIT)
+            for label, least, most in AGES
+        }
+    )
+
+
+def coming_expiries(scope_ids: Sequence[str], now: datetime) -> list[Bar]:
+    return _counted(
+        {
+            label: Tally.of(
+                expiring(scope_ids, now + timedelta(start), now + timedelta(end)), BAR_LIMIT
+            )
+            for label, start, end in AHEAD
+        }
+    )
+
+
+def spending(scopes: Sequence[Scope], now: datetime) -> list[Bar]:
+    """Against each monthly cap, the fullest first."""
+    first = now.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    sends = Send.objects.filter(scope__in=scopes, marked_at__gte=first)
+    by_scope = sends.exclude(stop_reason=NOT_SENT).values_list("scope")
+    cents = dict(by_scope.annotate(cents=Sum(Coalesce("cost_cents", "cap_cents"))))
+    bars = [
+        Bar(
+            scope.name,
+            f"${cents[scope.id] / 100:,.2f} of ${scope.monthly_cap_cents / 100:,.2f}",
+            min(100, -(-100 * cents[scope.id] // max(scope.monthly_cap_cents, 1))),
+        )
+        for scope in scopes
+        if scope.id in cents
+    ]
+    return sorted(bars, key=lambda bar: -bar.length)[:4]
+
+
+def claims_of(revisions: QuerySet[Revision], now: datetime, *more: str) -> QuerySet[Any, Any]:
+    return with_standing(revisions, now).values(
+        "id", "record_id", "standing", "proposal__claim", "scope__name", *more
+    )
+
+
+def known_to_agents(scope_ids: Sequence[str], now: datetime) -> list[Any]:
+    """The newest records that are not withdrawn or retired, read from the end of each scope."""
+    newest = Q(pk__in=[])
+    for scope_id in scope_ids:
+        in_use = head_revisions_of(scope_id).filter(
+            status="active", record__withdrawn_at=None, record__superseded_by=None
+        )
+        newest |= Q(id__in=in_use.order_by("-id").values("id")[:ROWS])
+    return list(claims_of(Revision.objects.filter(newest), now).order_by("-id")[:ROWS])
+
+
+def site_state(*, for_admin: bool) -> dict[str, Any]:
+    """Counts and times only, since a site role reads nothing inside a scope."""
+    state = {
+        "entries": JournalHead.objects.get().size,
+        "checkpoint": latest_checkpoint(),
+        "audit": Audit.objects.exclude(finished_at=None).defer("problems").order_by("id").last(),
+        "holds": Tally.of(Hold.objects.filter(cleared_at=None)),
+    }
+    return state | ({"ownerless": Tally.of(ownerless_scopes())} if for_admin else {})
