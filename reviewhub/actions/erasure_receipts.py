@@ -9,6 +9,7 @@ from reviewhub.formats.dsse import sign_envelope
 from reviewhub.formats.erasure import ErasureStatement
 from reviewhub.models import Operation
 from reviewhub.models.erasures import Erasure
+from reviewhub.queries.inbox import left_in_inboxes
 from reviewhub.queries.installation import keys
 
 # A checkpoint keeps writers out while it waits for readers, so each try is brief.
@@ -52,6 +53,7 @@ def _out_of_reach(erasure: Erasure, *, local: bool) -> list[str]:
             f"Source {source_id} keeps its text: something else cites it, or it is on legal hold."
             for source_id in erasure.shared_sources
         ),
+        *left_in_inboxes(erasure),
     ]
     if connection.vendor == "postgresql":
         limits.append("PostgreSQL's own files: dead rows, its write-ahead log, and replicas.")

@@ -8,6 +8,7 @@ from reviewhub.actions.blanking import blank, blankable, tally
 from reviewhub.actions.change import CHUNK, Change
 from reviewhub.actions.erasures import tombstone
 from reviewhub.actions.imports import discard
+from reviewhub.actions.joints import erase_joints
 from reviewhub.formats.entry import Header
 from reviewhub.models import (
     AnswerCheck,
@@ -35,6 +36,7 @@ _BLANK_SEND = {"prompt": "", "message": b"", "message_sha256": "", "answer": "",
 def purge_sends(change: Change, erasure: Erasure, sends: Sequence[Send]) -> None:
     """The rows stay, so that other records of these messages keep their chain."""
     ids = [send.id for send in sends]
+    erase_joints(change, ids)
     rows = Send.objects.filter(id__in=ids)
     rows.exclude(problem="").update(problem="The reason was erased with the message.")
     rows.update(erased_at=change.now, **_BLANK_SEND)

@@ -19,6 +19,7 @@ from reviewhub.actions.erasures import enrol_next, erasure_change
 from reviewhub.actions.operations import Later
 from reviewhub.jobs.connections import each, provider_for
 from reviewhub.jobs.deletion import UNDER_WAY
+from reviewhub.jobs.inbox_erasure import erase_origins
 from reviewhub.jobs.reach import require_workspace
 from reviewhub.jobs.redaction import erase_from_store, stores_of
 from reviewhub.jobs.sessions import delete_sessions_of, workspace_of
@@ -58,6 +59,8 @@ def _advance(operation: Operation, erasure: Erasure) -> Later | bool:
             return _next_store(operation, erasure)
         case Step.SESSIONS:
             return _next_sessions(operation, erasure)
+        case Step.INBOXES:
+            return erase_origins(operation, erasure)
         case Step.SNAPSHOTS:
             return _next_snapshots(operation, erasure)
         case Step.IMPORTS:

@@ -45,6 +45,7 @@ class Erasure(models.Model):
         AWAIT_WRITERS = "await_writers", "Wait for requests already under way"
         STORES = "stores", "Delete the memories and redact every version"
         SESSIONS = "sessions", "Delete the sessions, messages and answers"
+        INBOXES = "inboxes", "Remove the text from inbox stores, dreams and their sessions"
         AWAIT_READERS = "await_readers", "Wait for work that may have read the text"
         SNAPSHOTS = "snapshots", "Delete snapshots and quarantined files"
         IMPORTS = "imports", "Delete the scope's import files and bad rows"
