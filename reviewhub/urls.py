@@ -1,4 +1,1 @@
-from reviewhub.api import urls as api
-from reviewhub.web import urls as web
-
-urlpatterns = [*web.urlpatterns, *api.urlpatterns]
+from reviewhub.web.urls import urlpatterns as urlpatterns

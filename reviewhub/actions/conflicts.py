@@ -1,6 +1,7 @@
 """An owner's ways out of a write conflict, besides writing the approved bytes."""
 
 from reviewhub.actions.change import Change
+from reviewhub.actions.indexing import restore_head
 from reviewhub.actions.operations import finish
 from reviewhub.actions.proposals import close_proposals
 from reviewhub.actions.updates import save_update
@@ -29,6 +30,7 @@ def reject_update(change: Change, held: Hold, update: Revision) -> Revision:
     assert base is not None  # noqa: S101 - only an update can conflict
     finish(change, [held.operation] if held.operation else [], Operation.State.CANCELLED)
     Record.objects.filter(id=record_id).update(head=base)
+    restore_head(change, base.proposal)
     # No longer accepted, so the base may have another successor.
     Revision.objects.filter(id=update.id).update(accepted_at=None)
     Proposal.objects.filter(id=update.proposal_id).update(

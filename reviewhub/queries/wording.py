@@ -13,7 +13,7 @@ _NOUNS = {
     "prp": "proposal", "psk": "passkey", "rec": "record", "rev": "revision", "run": "run",
     "scp": "scope", "snd": "message", "src": "source", "sto": "store", "usr": "person",
     "wsp": "workspace", "ers": "erasure", "wrk": "work session", "pul": "pull", "tok": "token",
-    "imp": "import",
+    "imp": "import", "ibs": "inbox session", "dre": "dream",
 }  # fmt: skip
 _PAGES = {
     "hld": "/holds/{}/",

@@ -10,8 +10,7 @@ from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
-from reviewhub.web.middleware import status_of
+from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, status_of
 from reviewhub.web.pages import as_id
 
 

@@ -54,8 +54,7 @@ def visitor(stage):
 
 def test_every_route_has_a_case():
     named = {each.name for each in routes(get_resolver().url_patterns)}
-    # The API has its own matrix, in tests/api.
-    assert named - {"api"} == {case.route for case in all_cases()}
+    assert named == {case.route for case in all_cases()}
 
 
 def faults_of(case, who, response):
