@@ -102,9 +102,7 @@ def add_grant(token: ApiToken, scope_id: str, consumer: str, **kind: bool) -> Gr
                 "Add it on the scope's Agents page.",
                 field="consumer",
             )
-    return Grant.objects.create(
-        token=token, scope_id=scope_id, consumer=found, **kind
-    )
+    return Grant.objects.create(token=token, scope_id=scope_id, consumer=found, **kind)
 
 
 def _controlling_scope(user: User, token_id: str) -> str:

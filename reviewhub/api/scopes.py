@@ -8,7 +8,7 @@ from django.core.validators import validate_email
 from ninja import Query, Router
 from pydantic import Field
 
-from reviewhub.actions.customers import invite_customer
+from reviewhub.actions.members import invite_customer
 from reviewhub.actions.templates import create_from_template
 from reviewhub.actions.withdrawals import withdraw_scope
 from reviewhub.api.calls import IDEMPOTENT, Call, once

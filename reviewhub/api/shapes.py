@@ -50,14 +50,12 @@ class Page(Out, Generic[Item]):
     next: str | None
 
 
-def page_of(
-    rows: QuerySet[Any], paging: Paging, shape: Callable[[Any], Item], key: str = "id"
-) -> dict[str, Any]:
-    rest = rows.filter(**{f"{key}__gt": paging.after or ""}).order_by(key)
+def page_of(rows: QuerySet[Any], paging: Paging, shape: Callable[[Any], Item]) -> dict[str, Any]:
+    rest = rows.filter(id__gt=paging.after or "").order_by("id")
     found = list(rest[: paging.limit + 1])
     shown = found[: paging.limit]
     more = len(found) > len(shown)
-    return {"items": [*map(shape, shown)], "next": getattr(shown[-1], key) if more else None}
+    return {"items": [*map(shape, shown)], "next": shown[-1].id if more else None}
 
 
 class RefusedRecord(Out):

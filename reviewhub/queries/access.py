@@ -103,13 +103,22 @@ def needed_to_lend(rights: Iterable[str]) -> list[Right]:
 
 
 def live_grants(token_id: str) -> QuerySet[Grant]:
-    """The scopes in which the token acts now: its maker still holds there all that they lent."""
+    """The scopes in which the token acts now."""
+    return _grants_in_force(token_id).filter(is_template=False)
+
+
+def live_template(token_id: str) -> Grant | None:
+    return _grants_in_force(token_id).filter(is_template=True).first()
+
+
+def _grants_in_force(token_id: str) -> QuerySet[Grant]:
     live = ApiToken.objects.filter(revoked_at=None, paused_at=None, expires_at__gt=timezone.now())
     token = live.select_related("made_by").filter(id=token_id).first()
-    return backed_grants(token).filter(is_template=False) if token else Grant.objects.none()
+    return backed_grants(token) if token else Grant.objects.none()
 
 
 def backed_grants(token: ApiToken) -> QuerySet[Grant]:
+    """Those for which the token's maker still holds all that they lent."""
     grants = Grant.objects.filter(token=token)
     if token.made_by is None:
         return grants

@@ -6,7 +6,7 @@ from reviewhub.models.tokens import ApiToken
 
 
 def pull_consumers(scope_id: str) -> QuerySet[Consumer]:
-    return Consumer.objects.filter(scope=scope_id, slot="pull", removed_at=None)
+    return Consumer.objects.filter(scope=scope_id, slot=Consumer.Slot.PULL, removed_at=None)
 
 
 def state_of(token: ApiToken) -> str:

@@ -72,7 +72,9 @@ def tokens(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
         with form.catching():
             context["made"] = make_token(user, scope_id=scope_id, **form.cleaned_data)
     rows = ApiToken.objects.filter(grants__scope=scope).annotate(
-        consumer=F("grants__consumer__name"), created_scope=F("grants__created_scope"), is_template=F("grants__is_template")
+        consumer=F("grants__consumer__name"),
+        created_scope=F("grants__created_scope"),
+        is_template=F("grants__is_template"),
     )
     listed = paged(request, rows.select_related("made_by"), newest_first=True)
     return render_form(
