@@ -1,8 +1,9 @@
-"""The frame of every action. Locks are always taken in this order: scope, then journal head."""
+"""The frame of every action. Locks are taken in this order: scopes by ID, then journal head."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 from django.db import transaction
 from django.utils import timezone
@@ -46,6 +47,13 @@ class Change(SiteChange):
         super().__init__(actor)
         self.scope = scope
         self.scope_id = scope.id
+        self.locked = {scope.id: scope}
+
+    def at(self, scope_id: str) -> Self:
+        """The same transaction, in another of the scopes that it has locked."""
+        other = copy(self)
+        other.scope, other.scope_id = self.locked[scope_id], scope_id
+        return other
 
 
 @contextmanager
@@ -57,16 +65,23 @@ def site_change(actor: Actor) -> Iterator[SiteChange]:
 
 
 @contextmanager
-def scope_change(actor: Actor, scope_id: str, right: Right | None) -> Iterator[Change]:
-    """`right` is None only where the caller has checked a site role or an invitation instead."""
+def scope_change(
+    actor: Actor, scope_id: str, right: Right | None, *, beside: Collection[str] = ()
+) -> Iterator[Change]:
+    """`right` is None only where the caller has checked a site role or an invitation instead.
+
+    The scopes `beside` it are locked too, with no check of a role there.
+    """
     with transaction.atomic(durable=True):
+        rows = Scope.objects.select_for_update(no_key=True)
         try:
-            scope = Scope.objects.select_for_update(no_key=True).get(id=scope_id)
+            locked = {each: rows.get(id=each) for each in sorted({scope_id, *beside})}
         except Scope.DoesNotExist:
             raise NotVisible from None
         # Checked under the lock, so a role that has just been removed no longer counts.
         if right:
             access_of(actor, scope_id).require(right)
-        change = Change(actor, scope)
+        change = Change(actor, locked[scope_id])
+        change.locked = locked
         yield change
         append(actor, change.events)

@@ -4,10 +4,10 @@ from typing import assert_never
 
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.conflicts import merge, reject_update
-from reviewhub.actions.operations import add_operation, clear_holds, finish, resume
+from reviewhub.actions.deliveries import cancel_unsent, leave_out, others_remain
+from reviewhub.actions.operations import add_operation, clear_holds, finish, joined_scopes, resume
 from reviewhub.actions.placement import close_store
 from reviewhub.actions.retrievals import delivery_of
-from reviewhub.actions.runs import cancel_unsent
 from reviewhub.actions.updates import draft_update
 from reviewhub.models import Delivery, Hold, Operation, Revision
 from reviewhub.provider.shapes import Json
@@ -29,7 +29,8 @@ def apply_remedy(
     if remedy == Remedy.MERGE and held.revision:
         base = held.revision.proposal
         merged = draft_update(held.revision, claim or base.claim, base.kind, base.quote)
-    with scope_change(user, held.scope_id, remedy.right) as change:
+    joined = joined_scopes(held.operation)
+    with scope_change(user, held.scope_id, remedy.right, beside=joined) as change:
         held, _ = find(user, Hold.objects.all(), hold_id, remedy.right)
         if remedy not in remedies_of(held):
             raise Stale("This hold has been cleared, or that no longer applies to it.")
@@ -110,10 +111,9 @@ def _write_again(change: Change, revision: Revision, plan: Json) -> None:
 def _send_without(change: Change, held: Hold, operation: Operation) -> None:
     delivery: Delivery = delivery_of(operation)
     refused = [each["revision"] for each in held.found["refused"]]
-    delivery.items.filter(revision__in=refused).update(left_out=True)
-    if not delivery.items.filter(left_out=False).exists():
-        raise Stale("No record would be left to send. Cancel the run instead.")
-    change.log("run.reduced", delivery.id, related=refused)
+    if not others_remain(delivery, refused):
+        raise Stale("No record would be left to send. Cancel the delivery instead.")
+    leave_out(change, delivery, refused)
     # The other agent's send waits on the same records.
     twins = Hold.objects.filter(operation__delivery=delivery, reason=held.reason, cleared_at=None)
     waiting = [each.operation for each in twins if each.operation]

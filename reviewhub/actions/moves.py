@@ -10,13 +10,13 @@ from reviewhub.actions.operations import (
     leased_change,
 )
 from reviewhub.actions.permissions import extend_to_present_consumers
-from reviewhub.actions.provisioning import bind_environment, replace_consumer
-from reviewhub.models import Hold, Operation, Record, Revision, Scope, Workspace
+from reviewhub.actions.provisioning import bind_environment, replace_consumer, retire_consumer
+from reviewhub.models import Consumer, Hold, Operation, Record, Revision, Scope, Workspace
 from reviewhub.models.scopes import MovePlan
 from reviewhub.queries.access import Right, require_admin
 from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import Refusal, Stale
-from reviewhub.queries.sources import consumers_of
+from reviewhub.queries.sources import agents_of
 from reviewhub.queries.standing import RETIRED, with_standing
 
 
@@ -64,8 +64,11 @@ def sign_move(user: User, *, scope_id: str, plan_id: str) -> None:
         scope.workspace = plan.workspace
         scope.save(update_fields=["workspace"])
         bind_environment(change, "")
-        for consumer in consumers_of(scope_id):
-            replace_consumer(change, consumer)
+        for consumer in agents_of(scope_id):
+            if consumer.slot in Consumer.RUN_SLOTS:
+                replace_consumer(change, consumer)
+            else:
+                retire_consumer(change, consumer)
         extend_to_present_consumers(change, user)
         add_operation(change, Operation.Kind.PROVISION, plan={"model": plan.model})
         add_operation(change, Operation.Kind.MOVE)

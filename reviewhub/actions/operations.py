@@ -159,9 +159,14 @@ def still_leased(operations: Sequence[Operation]) -> list[Operation]:
     return [each for each in operations if current.get(each.id) == each.lease]
 
 
+def joined_scopes(operation: Operation | None) -> list[str]:
+    """An operation of a work session changes all of the session's scopes at once."""
+    return list(operation.plan.get("joined", ())) if operation else []
+
+
 @contextmanager
 def leased_change(operation: Operation) -> Iterator[Change]:
-    with scope_change(SYSTEM, operation.scope_id, None) as change:
+    with scope_change(SYSTEM, operation.scope_id, None, beside=joined_scopes(operation)) as change:
         if not still_leased([operation]):
             raise LeaseLost
         yield change

@@ -20,7 +20,7 @@ from reviewhub.provider.shapes import Json
 from reviewhub.queries.access import require_admin
 from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import Refusal, Stale
-from reviewhub.queries.sources import consumers_of
+from reviewhub.queries.sources import agents_of
 from reviewhub.queries.stores import store_with_room
 
 
@@ -75,7 +75,7 @@ def next_provisioning_step(operation: Operation) -> str | None:
         lacking = [
             *([] if store_with_room(scope) else ["store"]),
             *([] if scope.environment_id else ["environment"]),
-            *(consumer.id for consumer in consumers_of(scope.id) if not consumer.agent_id),
+            *(consumer.id for consumer in agents_of(scope.id) if not consumer.agent_id),
         ]
         if not lacking:
             finish(change, [operation])
@@ -105,6 +105,12 @@ def accept_agent_version(user: User, *, scope_id: str, agent: Json) -> None:
         bind_agent(change, consumer, agent)
 
 
+def retire_consumer(change: Change, consumer: Consumer) -> None:
+    consumer.removed_at = change.now
+    consumer.save(update_fields=["removed_at"])
+    change.log("consumer.removed", consumer.id)
+
+
 def replace_consumer(change: Change, old: Consumer) -> Consumer:
     """Under a new ID, which no approval or permission names yet."""
     old.removed_at = change.now
@@ -119,7 +125,8 @@ def replace_agent(user: User, *, scope_id: str, consumer_id: str, agent: Json | 
     require_admin(user)
     with scope_change(user, scope_id, None) as change:
         scope = change.scope
-        old = scope.consumers.filter(id=consumer_id, removed_at=None).first()
+        live = scope.consumers.filter(slot__in=Consumer.RUN_SLOTS, removed_at=None)
+        old = live.filter(id=consumer_id).first()
         if old is None:
             raise Stale("That agent has already been replaced.")
         if not old.agent_id:
@@ -148,23 +155,27 @@ def attest(user: User, *, scope_id: str, finding: Finding) -> None:
     if not finding.attestable:
         raise Refusal("This cannot be attested. It has to be removed.")
     with scope_change(user, scope_id, None) as change:
-        attestation, created = Attestation.objects.get_or_create(
-            scope=change.scope,
+        give_attestation(change, finding, user.id)
+
+
+def give_attestation(change: Change, finding: Finding, admin_id: str) -> None:
+    attestation, created = Attestation.objects.get_or_create(
+        scope=change.scope,
+        digest=finding.digest,
+        defaults={
+            "summary": finding.summary,
+            "attested_by_id": admin_id,
+            "attested_at": change.now,
+        },
+    )
+    if created:
+        change.log(
+            "attestation.given",
+            attestation.id,
             digest=finding.digest,
-            defaults={
-                "summary": finding.summary,
-                "attested_by": user.person,
-                "attested_at": change.now,
-            },
+            summary=finding.summary,
+            item=finding.item,
         )
-        if created:
-            change.log(
-                "attestation.given",
-                attestation.id,
-                digest=finding.digest,
-                summary=finding.summary,
-                item=finding.item,
-            )
 
 
 def revoke_attestation(user: User, *, scope_id: str, digest: str) -> None:

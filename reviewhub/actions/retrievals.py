@@ -5,11 +5,27 @@ from dataclasses import replace
 from datetime import datetime
 
 from reviewhub.actions.change import Change
-from reviewhub.actions.operations import Stop, add_operations, finish, leased_change, open_hold
+from reviewhub.actions.deliveries import leave_out, others_remain
+from reviewhub.actions.operations import (
+    UNFINISHED,
+    Stop,
+    add_operations,
+    finish,
+    leased_change,
+    open_hold,
+)
 from reviewhub.actions.writes import Frozen, receipt_for
-from reviewhub.models import Delivery, Hold, Operation, Receipt, Revision, Scope
+from reviewhub.models import Delivery, Hold, Operation, Receipt, Revision, Scope, Send
+from reviewhub.queries.access import Right
 from reviewhub.queries.deliveries import revisions_in
-from reviewhub.queries.gate import Verdict, check_database
+from reviewhub.queries.gate import Verdict, check_database, refused_in
+from reviewhub.queries.joints import parts_of
+
+_RIGHTS: dict[str, Right] = {
+    Delivery.Kind.RUN: Right.REVIEW,
+    Delivery.Kind.WORK: Right.DELIVER,
+    Delivery.Kind.PULL: Right.PULL,
+}
 
 
 def delivery_of(operation: Operation) -> Delivery:
@@ -17,14 +33,16 @@ def delivery_of(operation: Operation) -> Delivery:
     return operation.delivery
 
 
-def gate_verdicts(operation: Operation, scope: Scope, now: datetime) -> list[Verdict]:
-    """For the consumer that this operation sends to; before the sends, for both."""
-    delivery = delivery_of(operation)
-    sends = [operation.send] if operation.send else delivery.sends.only("consumer", "delivery")
+def gate_verdicts(
+    delivery: Delivery, send: Send | None, scope: Scope, now: datetime
+) -> list[Verdict]:
+    """For the send's consumer; before the sends, for all of the delivery's."""
+    sends = [send] if send else delivery.sends.only("consumer", "delivery")
     return check_database(
         scope=scope,
         revisions=revisions_in(delivery.id),
-        caller_id=delivery.requested_by_id,
+        caller_id=delivery.caller_id,
+        right=_RIGHTS[delivery.kind],
         consumer_ids={send.consumer_id for send in sends},
         now=now,
     )
@@ -39,7 +57,12 @@ def gate_stop(verdicts: Sequence[Verdict]) -> Stop | None:
         f"The gate refused {len(refused)} of {len(verdicts)} records, so nothing was sent.",
         {
             "refused": [
-                {"revision": each.revision.id, "reason": each.reason, "sentence": each.sentence}
+                {
+                    "record": each.revision.record_id,
+                    "revision": each.revision.id,
+                    "reason": each.reason,
+                    "sentence": each.sentence,
+                }
                 for each in refused
             ],
             "others": len(verdicts) - len(refused),
@@ -48,18 +71,25 @@ def gate_stop(verdicts: Sequence[Verdict]) -> Stop | None:
 
 
 def log_refusals(change: Change, operation: Operation, stop: Stop) -> None:
-    reasons = {each["revision"]: each["reason"] for each in stop.found.get("refused", [])}
-    for revision_id, record_id in Revision.objects.filter(id__in=reasons).values_list(
-        "id", "record"
-    ):
+    for each in refused_in(stop.found):
         change.log(
             "delivery.refused",
             delivery_of(operation).id,
-            record_id=record_id,
-            related=[revision_id],
+            record_id=each.record_id,
+            related=[each.revision_id],
             outcome="refused",
-            reason=reasons[revision_id],
+            reason=each.reason,
         )
+
+
+def leave_out_optional(change: Change, delivery: Delivery, stop: Stop) -> bool:
+    """Does so if the caller said ahead to send without every one of the refused records."""
+    refused = [each.revision_id for each in refused_in(stop.found)]
+    optional = delivery.items.filter(revision__in=refused, optional=True, left_out=False)
+    if not refused or optional.count() < len(refused) or not others_remain(delivery, refused):
+        return False
+    leave_out(change, delivery, refused)
+    return True
 
 
 def record_retrievals(
@@ -85,17 +115,22 @@ def record_retrievals(
         Receipt.objects.bulk_create(receipts)
         stop = gate_stop(judged)
         if stop is None and complete and operation.kind == Operation.Kind.RETRIEVE:
-            delivery = delivery_of(operation)
-            sends = delivery.sends.order_by("id")
-            add_operations(
-                change,
-                [
-                    Operation(kind=Operation.Kind.SEND, delivery=delivery, send=each)
-                    for each in sends
-                ],
-            )
             finish(change, [operation])
+            _queue_sends(change, operation)
         return stop
+
+
+def _queue_sends(change: Change, operation: Operation) -> None:
+    """The last of the scopes to pass its retrieve lets the message go."""
+    lead, *_ = parts = parts_of(delivery_of(operation))
+    if not Operation.objects.filter(delivery__in=parts, state__in=UNFINISHED).exists():
+        add_operations(
+            change.at(lead.scope_id),
+            [
+                Operation(kind=Operation.Kind.SEND, delivery=lead, send=each, plan=operation.plan)
+                for each in lead.sends.filter(abandoned_at=None).order_by("id")
+            ],
+        )
 
 
 def _hold_record(change: Change, verdict: Verdict, stop: Stop) -> Verdict:

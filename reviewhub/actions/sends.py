@@ -1,8 +1,12 @@
 """What a worker commits while it takes one message to one fresh session."""
 
+import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from reviewhub.actions.change import Change
+from reviewhub.actions.deliveries import cancel_unsent, discard_session
 from reviewhub.actions.operations import (
     Later,
     Stop,
@@ -13,15 +17,34 @@ from reviewhub.actions.operations import (
     leased_change,
     settle,
 )
-from reviewhub.actions.retrievals import delivery_of, gate_stop, gate_verdicts, log_refusals
+from reviewhub.actions.retrievals import (
+    delivery_of,
+    gate_stop,
+    gate_verdicts,
+    leave_out_optional,
+    log_refusals,
+)
 from reviewhub.actions.storable import for_database
 from reviewhub.formats.digests import sha256_hex
-from reviewhub.formats.message import Supplied
+from reviewhub.formats.message import Label, MessageTooLarge, Supplied, build_message
 from reviewhub.models import Delivery, Hold, Operation, Send
+from reviewhub.models.deliveries import Joint
 from reviewhub.provider.findings import Finding
 from reviewhub.provider.shapes import Json
 from reviewhub.provider.turns import Turn
 from reviewhub.queries.deliveries import NOT_SENT, limit_problem
+from reviewhub.queries.joints import is_called_off, joining_problem, joint_of, shares_of
+
+# Each scope's own retrieve judges its part again, and holds it there if it must.
+RETRIEVE_AGAIN = Later("Checking the records again.")
+
+
+@dataclass(frozen=True)
+class Share:
+    """One scope's part of a message."""
+
+    send: Send
+    supplied: Sequence[Supplied]
 
 
 def send_of(operation: Operation) -> Send:
@@ -37,116 +60,163 @@ def begin_session(operation: Operation) -> None:
 def record_session(operation: Operation, session_id: str) -> None:
     send = send_of(operation)
     with leased_change(operation) as change:
-        send.session_id = session_id
-        send.save(update_fields=["session_id"])
         operation.unsure_since, operation.tries = None, max(operation.tries - 1, 0)
         operation.save(update_fields=["unsure_since", "tries"])
-        change.log("session.created", send.id, related=[send.delivery_id], session=session_id)
+        for each in shares_of(send):
+            each.session_id = session_id
+            each.save(update_fields=["session_id"])
+            change.at(each.scope_id).log(
+                "session.created", each.id, related=[each.delivery_id], session=session_id
+            )
 
 
 def mark_send(
-    operation: Operation,
-    *,
-    message: bytes,
-    supplied: Sequence[Supplied],
-    findings: Sequence[Finding],
-    inspected: Json,
+    operation: Operation, shares: Sequence[Share], findings: Sequence[Finding], inspected: Json
 ) -> Later | Stop | None:
     """The gate's last phase. Unless it returns a reason not to, the message may now leave."""
     send = send_of(operation)
     with leased_change(operation) as change:
-        scope = change.scope
-        if Delivery.objects.filter(id=send.delivery_id).exclude(cancelled_at=None).exists():
-            discard_session(change, send)
-            finish(change, [operation], Operation.State.CANCELLED)
+        if is_called_off(send.delivery):
+            cancel_unsent(change, send.delivery)
             return Later()
-        verdicts = gate_verdicts(operation, scope, change.now)
-        if stop := gate_stop(verdicts):
-            return stop
-        if [each.revision.content for each in verdicts] != [each.content for each in supplied]:
-            return Later("The run's records changed; building the message again.")
-        attested = dict(scope.attestations.values_list("digest", "id"))
-        if stop := _isolation_stop(findings, attested):
-            return stop
-        if problem := limit_problem(scope, [send.consumer], send.cap_cents, change.now):
-            return Stop(Hold.Reason.LIMIT_REACHED, problem)
+        problem = joining_problem(change.locked.values()) or limit_problem(
+            change.scope, [send.consumer], send.cap_cents, change.now
+        )
+        limit = Stop(Hold.Reason.LIMIT_REACHED, problem) if problem else None
+        if outcome := pass_gate(change, shares, findings, inspected, limit):
+            return outcome
+        begin_request(change, [operation])
+    return None
 
-        attestations = {attested[each.digest]: each.key for each in findings}
-        send.isolation = for_database({**inspected, "attestations": attestations})
+
+def pass_gate(
+    change: Change,
+    shares: Sequence[Share],
+    findings: Sequence[Finding],
+    inspected: Json,
+    limit: Stop | None = None,
+) -> Later | Stop | None:
+    """Marks the send of every scope, or of none. Each journal gets its own scope's part."""
+    joint = joint_of(shares[0].send.delivery)
+    passed = []
+    for share in shares:
+        scope = change.locked[share.send.scope_id]
+        verdicts = gate_verdicts(share.send.delivery, share.send, scope, change.now)
+        if stop := gate_stop(verdicts):
+            return RETRIEVE_AGAIN if joint else stop
+        if [v.revision.content for v in verdicts] != [each.content for each in share.supplied]:
+            return Later("The records changed; building the message again.")
+        attested = dict(scope.attestations.values_list("digest", "id"))
+        if stop := _isolation_stop(findings, attested, elsewhere=bool(passed)):
+            return stop
+        used = {attested[each.digest]: each.key for each in findings}
+        passed.append((share, [verdict.revision.id for verdict in verdicts], used))
+    if limit:
+        return limit
+    label: Label = "Question" if shares[0].send.delivery.kind == Delivery.Kind.RUN else "Task"
+    try:
+        messages = [build_message(each.supplied, each.send.prompt, label=label) for each in shares]
+        joined = _join(joint, shares) if joint else {}
+    except MessageTooLarge:
+        return Stop(Hold.Reason.LIMIT_REACHED, "The records do not fit one message. Send fewer.")
+    for (share, revision_ids, used), message in zip(passed, messages, strict=True):
+        send = share.send
+        send.isolation = for_database({**inspected, "attestations": used})
         send.message, send.message_sha256 = message, sha256_hex(message)
         send.marked_at = change.now
         send.save(update_fields=["isolation", "message", "message_sha256", "marked_at"])
-        begin_request(change, [operation])
-        change.log(
+        change.at(send.scope_id).log(
             "send.marked",
             send.id,
-            related=[send.delivery_id, send.consumer_id, *(each.revision.id for each in verdicts)],
+            related=[send.delivery_id, send.consumer_id, *revision_ids],
             outcome="pending",
-            local=scope.workspace.is_local,
+            local=change.scope.workspace.is_local,
             agent=send.consumer.agent_id,
             session=send.session_id,
             isolation=send.isolation,
-            snapshots=[sha256_hex(each.content) for each in supplied],
+            snapshots=[sha256_hex(each.content) for each in share.supplied],
             message=message.decode(),
             message_sha256=send.message_sha256,
+            **joined,
         )
     return None
 
 
-def _isolation_stop(findings: Sequence[Finding], attested: dict[str, str]) -> Stop | None:
+def _join(joint: Joint, shares: Sequence[Share]) -> Json:
+    supplied = [each for share in shares for each in share.supplied]
+    joint.message = build_message(supplied, joint.task, label="Task")
+    joint.salt = secrets.token_bytes(32)
+    joint.save(update_fields=["message", "salt"])
+    return {"joint": joint.id, "joint_commitment": sha256_hex(joint.salt + joint.message)}
+
+
+def _isolation_stop(
+    findings: Sequence[Finding], attested: dict[str, str], *, elsewhere: bool
+) -> Stop | None:
     routes = [each for each in findings if not (each.attestable and each.digest in attested)]
     if not routes:
         return None
+    if routes[0].key == "consumer.pull":
+        sentence = "No admin attests this consumer's isolation, so nothing was sent."
+    else:
+        sentence = "The session could reach more than its message, so nothing was sent."
     return Stop(
         Hold.Reason.NOT_ISOLATED,
-        "The session could reach more than its message, so nothing was sent.",
+        sentence + (" Another scope of this session lacks the attestation." if elsewhere else ""),
         {"findings": [vars(each) for each in routes]},
     )
 
 
 def record_sent(operation: Operation, event_id: str) -> None:
-    send = send_of(operation)
     with leased_change(operation) as change:
-        send.event_id, send.sent_at = event_id, change.now
-        send.save(update_fields=["event_id", "sent_at"])
         operation.unsure_since = None
         operation.save(update_fields=["unsure_since"])
-        change.log("send.confirmed", send.id, related=[send.delivery_id], event=event_id)
+        for send in shares_of(send_of(operation)):
+            send.event_id, send.sent_at = event_id, change.now
+            send.save(update_fields=["event_id", "sent_at"])
+            change.at(send.scope_id).log(
+                "send.confirmed", send.id, related=[send.delivery_id], event=event_id
+            )
 
 
 def record_turn(operation: Operation, turn: Turn) -> None:
-    send = send_of(operation)
-    alarm = turn.state == "alarm"
+    lead = send_of(operation)
     with leased_change(operation) as change:
-        send.answer = for_database(turn.answer)
-        send.stop_reason = "alarm" if alarm else turn.stop_reason
-        send.problem = "" if turn.state == "answered" else for_database(turn.problem)
-        send.tool_events, send.usage = for_database(turn.tool_events), for_database(turn.usage)
-        send.cost_cents = turn.cost_cents
-        send.ended_at = change.now
-        send.save()
-        change.log(
-            "answer.received",
-            send.id,
-            related=[send.delivery_id],
-            outcome=turn.state,
-            answer=turn.answer,
-            stop_reason=turn.stop_reason,
-            problem=turn.problem,
-            tool_events=turn.tool_events,
-            usage=turn.usage,
-            cost_cents=turn.cost_cents,
-        )
-        if alarm:
+        if joint_id := lead.delivery.joint_id:
+            Joint.objects.filter(id=joint_id, erased_at=None).update(
+                answer=for_database(turn.answer), tool_events=for_database(turn.tool_events)
+            )
+            turn = replace(turn, answer="", tool_events=[])
+        _end_send(change, lead, turn)
+        for send in shares_of(lead)[1:]:
+            if not send.erased_at:
+                _end_send(change.at(send.scope_id), send, replace(turn, usage={}, cost_cents=0))
+        if turn.state == "alarm":
             hold(change, operation, Stop(Hold.Reason.ALARM, turn.problem))
         else:
             finish(change, [operation])
 
 
-def discard_session(change: Change, send: Send) -> None:
-    # A create that is still in flight has left no ID yet, but it will leave a session.
-    if send.session_id or send.operations.exclude(unsure_since=None).exists():
-        add_operation(change, Operation.Kind.DISCARD_SESSION, send=send)
+def _end_send(change: Change, send: Send, turn: Turn) -> None:
+    send.answer = for_database(turn.answer)
+    send.stop_reason = "alarm" if turn.state == "alarm" else turn.stop_reason
+    send.problem = "" if turn.state == "answered" else for_database(turn.problem)
+    send.tool_events, send.usage = for_database(turn.tool_events), for_database(turn.usage)
+    send.cost_cents = turn.cost_cents
+    send.ended_at = change.now
+    send.save()
+    change.log(
+        "answer.received",
+        send.id,
+        related=[send.delivery_id],
+        outcome=turn.state,
+        answer=turn.answer,
+        stop_reason=turn.stop_reason,
+        problem=turn.problem,
+        tool_events=turn.tool_events,
+        usage=turn.usage,
+        cost_cents=turn.cost_cents,
+    )
 
 
 def confirm_discarded(operation: Operation) -> None:
@@ -166,33 +236,62 @@ def confirm_interrupted(operation: Operation) -> None:
 def settle_delivery(
     operation: Operation, outcome: Later | Stop, *, start_over: bool = False
 ) -> None:
-    """Puts a run's operation off or holds it. No session is sent to twice or outlives a hold."""
+    """Puts an operation off or holds it. No session is sent to twice or outlives a hold."""
+    delivery = delivery_of(operation)
     with leased_change(operation) as change:
         send = operation.send
+        if outcome is RETRIEVE_AGAIN:
+            _retrieve_again(change, operation)
+            return
         if isinstance(outcome, Stop):
             log_refusals(change, operation, outcome)
+            if leave_out_optional(change, delivery, outcome):
+                outcome = Later("Sending without the refused records.", timedelta(0))
+            elif delivery.joint_id and start_over:
+                # The provider's words about the message could quote another scope's part.
+                outcome = replace(outcome, found={})
         unused = send is not None and send.marked_at is None and isinstance(outcome, Stop)
         if send and send.session_id and (start_over or unused):
-            _replace_send(change, operation, send, not_applied=outcome.not_applied)
+            _replace_send(change, operation, not_applied=outcome.not_applied)
         settle(change, operation, outcome)
 
 
-def _replace_send(change: Change, operation: Operation, old: Send, *, not_applied: bool) -> None:
+def _retrieve_again(change: Change, operation: Operation) -> None:
+    if is_called_off(delivery_of(operation)):
+        cancel_unsent(change, delivery_of(operation))
+        return
+    _replace_send(change, operation, not_applied=True)
+    finish(change, [operation])
+    for send in shares_of(send_of(operation)):
+        here = change.at(send.scope_id)
+        add_operation(here, Operation.Kind.RETRIEVE, delivery=send.delivery, plan=operation.plan)
+
+
+def _replace_send(change: Change, operation: Operation, *, not_applied: bool) -> None:
+    lead = send_of(operation)
+    discard_session(change, lead)
+    if lead.delivery.joint_id:
+        Joint.objects.filter(id=lead.delivery.joint_id).update(message=b"", salt=b"")
+    operation.unsure_since = None
+    operation.send, *_ = [
+        _successor(change.at(old.scope_id), old, not_applied=not_applied) for old in shares_of(lead)
+    ]
+
+
+def _successor(change: Change, old: Send, *, not_applied: bool) -> Send:
     old.abandoned_at = change.now
     if not_applied or old.marked_at is None:
         old.stop_reason = NOT_SENT
     old.save(update_fields=["abandoned_at", "stop_reason"])
-    discard_session(change, old)
     change.log(
         "send.abandoned",
         old.id,
         related=[old.delivery_id],
         outcome=NOT_SENT if old.stop_reason == NOT_SENT else "unknown",
     )
-    operation.unsure_since = None
-    operation.send = Send.objects.create(
+    return Send.objects.create(
         scope=change.scope,
-        delivery=delivery_of(operation),
+        delivery=old.delivery,
         consumer=old.consumer,
         prompt=old.prompt,
         cap_cents=old.cap_cents,

@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+
+from django.db.models import Q
 
 from reviewhub.jobs.connections import provider_for
 from reviewhub.models import Consumer, Hold, Scope, Store, Workspace
 from reviewhub.provider.errors import ProviderError
 from reviewhub.provider.findings import Finding
-from reviewhub.provider.isolation import inspect_agent, inspect_environment, pin
+from reviewhub.provider.isolation import inspect_agent, inspect_environment, inspect_setup, pin
+from reviewhub.provider.setup import Setup
 from reviewhub.provider.shapes import Json, StoreInfo
+from reviewhub.queries.gate import pull_isolation
 from reviewhub.queries.refusals import Refusal
-from reviewhub.queries.sources import consumers_of
+from reviewhub.queries.sources import agents_of, consumers_of
 
 
 @contextmanager
@@ -51,7 +56,16 @@ def agents_on_offer(scope: Scope) -> list[Json]:
     """On Local every scope's agents are alike, so only a new one is offered."""
     if scope.workspace.is_local:
         return []
-    in_use = {consumer.agent_id for consumer in consumers_of(scope.id)}
+    return agents_not_in(scope)
+
+
+def environments_of(workspace: Workspace) -> list[Json]:
+    with refusing():
+        return list(provider_for(workspace).environments.list())
+
+
+def agents_not_in(scope: Scope) -> list[Json]:
+    in_use = {consumer.agent_id for consumer in agents_of(scope.id)}
     with refusing():
         listed = provider_for(scope.workspace).agents.list()
         return [agent for agent in listed if agent["id"] not in in_use]
@@ -70,6 +84,7 @@ class AgentReport:
     consumer: Consumer
     pinned: Json
     latest: Json
+    # Every route that its sessions will have: its own, its set-up's and its environment's.
     findings: list[Finding]
 
     @property
@@ -88,15 +103,31 @@ def isolation_report(scope: Scope) -> IsolationReport:
     agents, findings = [], []
     with refusing():
         provider = provider_for(scope.workspace)
+
+        @cache
+        def of_environment(environment_id: str) -> list[Finding]:
+            if not environment_id:
+                return []
+            return inspect_environment(provider.environments.retrieve(environment_id))
+
         for consumer in consumers_of(scope.id):
-            if consumer.agent_id:
+            if consumer.slot == Consumer.Slot.PULL:
+                findings.append(pull_isolation(consumer))
+            elif consumer.agent_id:
+                setup = Setup(**consumer.setup)
                 pinned = provider.agents.retrieve(consumer.agent_id, consumer.pinned["version"])
                 latest = provider.agents.retrieve(consumer.agent_id)
-                agents.append(AgentReport(consumer, pinned, latest, inspect_agent(pinned)))
-                findings += agents[-1].findings
-        if scope.environment_id:
-            findings += inspect_environment(provider.environments.retrieve(scope.environment_id))
-    # Some items show only on a session, where a send has already met them.
-    for held in scope.holds.filter(reason=Hold.Reason.NOT_ISOLATED, cleared_at=None):
-        findings += [Finding(**each) for each in held.found["findings"]]
+                routes = [
+                    *inspect_agent(pinned),
+                    *inspect_setup(setup),
+                    *of_environment(setup.environment_id or scope.environment_id),
+                ]
+                agents.append(AgentReport(consumer, pinned, latest, routes))
+                findings += routes
+    # Some items show only on a session, where a send of this scope or a joined one has met them.
+    holds = Hold.objects.filter(reason=Hold.Reason.NOT_ISOLATED, cleared_at=None)
+    for held in holds.filter(Q(scope=scope) | Q(operation__delivery__joint__parts__scope=scope)):
+        met = [Finding(**each) for each in held.found["findings"]]
+        # The page shows a new version as a diff.
+        findings += [each for each in met if each.key != "agent.version"]
     return IsolationReport(agents, list({each.digest: each for each in findings}.values()))

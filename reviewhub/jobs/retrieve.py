@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 from django.utils import timezone
 
 from reviewhub.actions.operations import Later, Stop
-from reviewhub.actions.retrievals import gate_stop, gate_verdicts, record_retrievals
+from reviewhub.actions.retrievals import delivery_of, gate_stop, gate_verdicts, record_retrievals
 from reviewhub.actions.writes import Frozen
+from reviewhub.formats.message import Supplied
 from reviewhub.jobs.connections import each
 from reviewhub.jobs.outcomes import after_error
 from reviewhub.jobs.readback import read_back
-from reviewhub.models import Operation, Receipt, Revision
+from reviewhub.models import Delivery, Operation, Receipt, Revision, Send
 from reviewhub.provider.errors import ProviderError
+from reviewhub.queries.deliveries import revisions_in
 from reviewhub.queries.gate import Verdict
 from reviewhub.queries.installation import files, snapshot_folder
-from reviewhub.queries.sources import consumers_of
+from reviewhub.queries.sources import run_agents_of
 from reviewhub.queries.standing import Standing
 from reviewhub.storage.files import StorageError
 
@@ -39,11 +41,12 @@ def _will_be_stored(verdict: Verdict) -> bool:
 
 
 def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
-    scope = operation.scope
-    if not scope.environment_id or not all(each.agent_id for each in consumers_of(scope.id)):
+    scope, delivery = operation.scope, delivery_of(operation)
+    can_wait = delivery.kind != Delivery.Kind.PULL
+    if can_wait and not (scope.environment_id and all(a.agent_id for a in run_agents_of(scope.id))):
         return Later("Waiting for the scope's agents to be set up.", timedelta(seconds=0.5))
-    verdicts = gate_verdicts(operation, scope, timezone.now())
-    if any(_will_be_stored(verdict) for verdict in verdicts):
+    verdicts = gate_verdicts(delivery, operation.send, scope, timezone.now())
+    if can_wait and any(_will_be_stored(verdict) for verdict in verdicts):
         return Later("Waiting for a record to be stored.", timedelta(seconds=0.5))
     if stop := gate_stop(verdicts):
         return stop
@@ -53,9 +56,9 @@ def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
         assert store is not None  # noqa: S101 - a confirmed revision has been placed
         return read_back(provider, revision, store.provider_id, revision.record.memory_id)
 
-    # A repeat fetches only what is missing. A send also fetches again what has aged.
+    # A repeat fetches only what is missing. A send or a joint also fetches what has aged.
     earlier = Receipt.objects.filter(delivery=operation.delivery_id)
-    if operation.send_id:
+    if operation.send_id or delivery.joint_id:
         earlier = earlier.filter(retrieved_at__gt=timezone.now() - RETRIEVAL_LIFETIME)
     retrieved = set(earlier.values_list("revision", flat=True))
     revisions = [
@@ -71,6 +74,28 @@ def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
             results[revision.id] = result
     stop = record_retrievals(operation, verdicts, results, complete=not errors)
     return stop or (after_error(errors[0]) if errors else None)
+
+
+def from_snapshots(send: Send) -> list[Supplied] | None:
+    """The send's records, read and hashed again. None if any lacks a fresh, intact snapshot."""
+    fresh = Receipt.objects.filter(
+        delivery_id=send.delivery_id, retrieved_at__gt=timezone.now() - RETRIEVAL_LIFETIME
+    )
+    receipts = {receipt.revision_id: receipt for receipt in fresh.order_by("id")}
+    members = revisions_in(send.delivery_id).order_by("id")
+    supplied = []
+    for revision_id, record_id, source_id in members.values_list(
+        "id", "record", "source_revision__source"
+    ):
+        receipt = receipts.get(revision_id)
+        if receipt is None:
+            return None
+        try:
+            content = files().read(snapshot_folder(send.scope_id), receipt.snapshot_sha256)
+        except StorageError:
+            return None
+        supplied.append(Supplied(record_id, source_id, receipt.approval_id, content))
+    return supplied
 
 
 def _is_frozen(revision: Revision) -> bool:

@@ -8,39 +8,54 @@ from django.utils import timezone
 
 from reviewhub.actions import sends
 from reviewhub.actions.operations import Later, Stop
-from reviewhub.formats.message import MessageTooLarge, Supplied, build_message
+from reviewhub.actions.pulls import refuse_pull
+from reviewhub.formats.digests import sha256_hex
 from reviewhub.jobs.outcomes import after_error, before_repeating
-from reviewhub.jobs.retrieve import RETRIEVAL_LIFETIME, retrieve
-from reviewhub.models import Hold, Operation, Receipt, Send
+from reviewhub.jobs.retrieve import from_snapshots, retrieve
+from reviewhub.models import Delivery, Hold, Operation, Send
 from reviewhub.provider.errors import NotFound, ProviderError, Unknown
 from reviewhub.provider.findings import without_secrets
-from reviewhub.provider.isolation import inspect_session
+from reviewhub.provider.isolation import inspect_gains, inspect_session, pin
+from reviewhub.provider.setup import Setup
 from reviewhub.provider.turns import Turn, find_message, read_turn
-from reviewhub.queries.deliveries import revisions_in
-from reviewhub.queries.installation import files, snapshot_folder
-from reviewhub.storage.files import StorageError
+from reviewhub.queries.joints import joint_of, shares_of
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
 
 POLL_SHORTEST, POLL_LONGEST = timedelta(seconds=0.3), timedelta(seconds=5)
+# A task can take hours, and its caller does not wait for us.
+POLL_LONGEST_AT_WORK = timedelta(minutes=1)
 
 
 def send_message(provider: "Provider", operation: Operation) -> Later | Stop | None:
     send = sends.send_of(operation)
+    if send.delivery.kind == Delivery.Kind.PULL:
+        refuse_pull(operation, Later("The request died."))
+        return None
     if send.marked_at is None:
         if not send.session_id and (outcome := _open_session(provider, operation, send)):
             return outcome
         if outcome := _mark(provider, operation, send):
             return outcome
+        if not (message := _message_of(send)):
+            return Later("The message was erased.")
         try:
-            sends.record_sent(operation, provider.sessions.send(send.session_id, send.message))
+            sends.record_sent(operation, provider.sessions.send(send.session_id, message))
         except Unknown:
             pass  # the session's events decide, below
         except ProviderError as error:
             sends.settle_delivery(operation, after_error(error, of_write=True), start_over=True)
             return None
     return _follow(provider, operation, send)
+
+
+def _message_of(send: Send) -> bytes:
+    return (joint_of(send.delivery) or send).message
+
+
+def _environment_id(operation: Operation, send: Send) -> str:
+    return Setup(**send.consumer.setup).environment_id or operation.scope.environment_id
 
 
 def _open_session(provider: "Provider", operation: Operation, send: Send) -> Later | Stop | None:
@@ -58,12 +73,16 @@ def _open_session(provider: "Provider", operation: Operation, send: Send) -> Lat
             return None
         if wait := before_repeating(operation):
             return wait
+    setup = Setup(**consumer.setup)
+    resources = setup.resources_with_token()
     sends.begin_session(operation)
     try:
         session = provider.sessions.create(
             agent_id=consumer.agent_id,
             agent_version=consumer.pinned["version"],
-            environment_id=operation.scope.environment_id,
+            environment_id=_environment_id(operation, send),
+            resources=resources,
+            vault_ids=setup.vault_ids,
             cap_cents=send.cap_cents,
             token=send.id,
             title=f"ReviewHub {send.delivery_id}",
@@ -74,55 +93,46 @@ def _open_session(provider: "Provider", operation: Operation, send: Send) -> Lat
     return None
 
 
-def _from_snapshots(send: Send) -> list[Supplied] | None:
-    """The run's records, read and hashed again. None if any lacks a fresh, intact snapshot."""
-    fresh = Receipt.objects.filter(
-        delivery_id=send.delivery_id, retrieved_at__gt=timezone.now() - RETRIEVAL_LIFETIME
-    )
-    receipts = {receipt.revision_id: receipt for receipt in fresh.order_by("id")}
-    members = revisions_in(send.delivery_id).order_by("id")
-    supplied = []
-    for revision_id, record_id, source_id in members.values_list(
-        "id", "record", "source_revision__source"
-    ):
-        receipt = receipts.get(revision_id)
-        if receipt is None:
-            return None
-        try:
-            content = files().read(snapshot_folder(send.scope_id), receipt.snapshot_sha256)
-        except StorageError:
-            return None
-        supplied.append(Supplied(record_id, source_id, receipt.approval_id, content))
-    return supplied
+def _shares(
+    provider: "Provider", operation: Operation, send: Send
+) -> list[sends.Share] | Later | Stop:
+    shares = []
+    for each in shares_of(send):
+        supplied = from_snapshots(each)
+        if supplied is None:
+            if send.delivery.joint_id:
+                return sends.RETRIEVE_AGAIN
+            # Retrieving also freezes again, which holds the record if its snapshot is damaged.
+            if outcome := retrieve(provider, operation):
+                return outcome
+            if (supplied := from_snapshots(each)) is None:
+                return Later("A snapshot could not be read.")
+        shares.append(sends.Share(each, supplied))
+    return shares
 
 
 def _mark(provider: "Provider", operation: Operation, send: Send) -> Later | Stop | None:
-    supplied = _from_snapshots(send)
-    if supplied is None:
-        # Retrieving again also freezes again, which holds the record if its snapshot is damaged.
-        if outcome := retrieve(provider, operation):
-            return outcome
-        supplied = _from_snapshots(send)
-        if supplied is None:
-            return Later("A snapshot could not be read.")
-    try:
-        message = build_message(supplied, send.prompt)
-    except MessageTooLarge:
-        return Stop(Hold.Reason.LIMIT_REACHED, "The records do not fit one message. Send fewer.")
-    environment_id = operation.scope.environment_id
+    shares = _shares(provider, operation, send)
+    if not isinstance(shares, list):
+        return shares
+    consumer, environment_id = send.consumer, _environment_id(operation, send)
     environment = provider.environments.retrieve(environment_id)
     session = provider.sessions.retrieve(send.session_id)
     findings = inspect_session(
         session,
         environment,
-        pinned=send.consumer.pinned,
+        pinned=consumer.pinned,
         environment_id=environment_id,
         cap_cents=send.cap_cents,
     )
+    if send.delivery.kind == Delivery.Kind.WORK:
+        # Whoever added a tool expects the agent to work with it, so the old version is no answer.
+        latest = provider.agents.retrieve(consumer.agent_id)
+        if pin(latest) != consumer.pinned:
+            pinned = provider.agents.retrieve(consumer.agent_id, consumer.pinned["version"])
+            findings += inspect_gains(pinned, latest)
     inspected = without_secrets({"session": session, "environment": environment})
-    return sends.mark_send(
-        operation, message=message, supplied=supplied, findings=findings, inspected=inspected
-    )
+    return sends.mark_send(operation, shares, findings, inspected)
 
 
 def _follow(provider: "Provider", operation: Operation, send: Send) -> Later | Stop | None:
@@ -133,8 +143,9 @@ def _follow(provider: "Provider", operation: Operation, send: Send) -> Later | S
             operation, _failure("The session was deleted before its answer was read.")
         )
         return None
+    sha256, at_work = sha256_hex(_message_of(send)), send.delivery.kind == Delivery.Kind.WORK
     if send.sent_at is None:
-        sent = find_message(events, send.message_sha256)
+        sent = find_message(events, sha256)
         if sent.state == "absent":
             wait = before_repeating(operation)
             if isinstance(wait, Later):
@@ -149,17 +160,15 @@ def _follow(provider: "Provider", operation: Operation, send: Send) -> Later | S
     turn = read_turn(
         events,
         event_id=send.event_id,
-        sha256=send.message_sha256,
-        tools_attested=any(
-            key.startswith("agent.") for key in send.isolation["attestations"].values()
-        ),
+        sha256=sha256,
+        attested=send.isolation["session"]["agent"],
+        handed_over=at_work,
     )
     waited = timezone.now() - (send.marked_at or send.created_at)
     if turn.state == "running":
-        if waited < settings.TURN_DEADLINE:
-            return Later(
-                "Waiting for the answer.", min(max(waited / 4, POLL_SHORTEST), POLL_LONGEST)
-            )
+        if at_work or waited < settings.TURN_DEADLINE:
+            longest = POLL_LONGEST_AT_WORK if at_work else POLL_LONGEST
+            return Later("Waiting for the answer.", min(max(waited / 4, POLL_SHORTEST), longest))
         provider.sessions.interrupt(send.session_id)
         turn = _failure("The agent did not finish in time, and was interrupted.")
     sends.record_turn(operation, turn)

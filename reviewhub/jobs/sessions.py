@@ -10,6 +10,7 @@ from reviewhub.jobs.reach import require_workspace
 from reviewhub.models import Operation, Send, Workspace
 from reviewhub.provider.errors import NotFound
 from reviewhub.queries.attempts import may_still_land
+from reviewhub.queries.joints import parts_of
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
@@ -26,7 +27,7 @@ def _interrupted(provider: "Provider", session_id: str) -> bool:
     return running
 
 
-def _delete_session(provider: "Provider", session_id: str) -> Later | None:
+def delete_session(provider: "Provider", session_id: str) -> Later | None:
     try:
         if _interrupted(provider, session_id):
             return Later("Waiting for the session to stop.")
@@ -46,7 +47,7 @@ def delete_sessions_of(provider: "Provider", send: Send) -> Later | None:
             agent_id=send.consumer.agent_id, since=send.created_at, token=send.id
         )
         ids = [session["id"] for session in found]
-    return next(filter(None, [_delete_session(provider, each) for each in ids]), None)
+    return next(filter(None, [delete_session(provider, each) for each in ids]), None)
 
 
 def discard(operation: Operation) -> Later | None:
@@ -66,7 +67,11 @@ def interrupt(operation: Operation) -> Later | None:
     send = Send.objects.get(id=send_of(operation).id)
     if not (send.sent_at or send.ended_at or send.abandoned_at or send.erased_at):
         # An interrupt that overtook the message would stop nothing.
-        following = send.operations.filter(kind=Operation.Kind.SEND, state=Operation.State.PENDING)
+        following = Operation.objects.filter(
+            delivery__in=parts_of(send.delivery),
+            kind=Operation.Kind.SEND,
+            state=Operation.State.PENDING,
+        )
         if following.exists():
             return UNDER_WAY
     workspace = workspace_of(send)

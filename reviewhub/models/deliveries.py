@@ -7,33 +7,72 @@ from reviewhub.models.records import Revision
 from reviewhub.models.scopes import Consumer, Scope
 
 
+class Joint(models.Model):
+    """The text of a work session that joins several scopes, which belongs to none of them.
+
+    Each scope's own rows and journal hold only its part. Erasure in any of them blanks this.
+    """
+
+    id = IdField(primary_key=True, default=NewId("jnt"))
+    task = models.TextField()
+    message = BytesField(default=b"")
+    # Each journal commits to the message under this salt, so none keeps a hash to guess from.
+    salt = BytesField(default=b"")
+    answer = models.TextField(blank=True)
+    tool_events = models.JSONField(default=list)
+    erased_at = models.DateTimeField(null=True)
+
+
 class Delivery(models.Model):
-    """A run: the same records, sent to agent A and to agent B."""
+    """One scope's records, handed to agents A and B, to a working agent, or to a pull consumer."""
+
+    class Kind(models.TextChoices):
+        RUN = "run", "Run"
+        WORK = "work", "Work session"
+        PULL = "pull", "Pull"
 
     id = IdField(primary_key=True, default=NewId("run"))
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="deliveries", db_index=False)
-    requested_by = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.RUN)
+    # Of a joint's deliveries, the first by ID makes the session and pays for it.
+    joint = models.ForeignKey(Joint, models.PROTECT, null=True, related_name="parts")
+    # A person or a token asked.
+    requested_by = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    token_id = IdField(blank=True, default="")
     requested_at = models.DateTimeField()
     cancelled_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["scope", "id"], name="deliveries_of_scope")]
+        indexes = [
+            models.Index(fields=["scope", "id"], name="deliveries_of_scope"),
+            models.Index(fields=["scope", "kind", "id"], name="deliveries_by_kind"),
+        ]
+
+    @property
+    def caller_id(self) -> str:
+        return self.requested_by_id or self.token_id
 
 
 class DeliveryItem(models.Model):
     delivery = models.ForeignKey(Delivery, models.PROTECT, related_name="items", db_index=False)
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="delivery_items")
-    # Set only by a person choosing "send without".
+    # Set only because the caller chose "send without": on the hold, or ahead through `optional`.
     left_out = models.BooleanField(default=False)
+    optional = models.BooleanField(default=False)
+    # Not part of a run, so that a chain finds its runs without reading every daily delivery.
+    routine = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["delivery", "revision"], name="one_item_per_revision")
         ]
+        indexes = [models.Index(fields=["revision", "routine", "id"], name="items_of_revision")]
 
 
 class Send(models.Model):
-    """One message for one fresh session. A send that must be repeated gets a new row."""
+    """One message for one fresh session, or one pull. A repeated send gets a new row."""
 
     id = IdField(primary_key=True, default=NewId("snd"))
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="sends", db_index=False)

@@ -85,11 +85,15 @@ class Store(models.Model):
 
 
 class Consumer(models.Model):
-    """An agent that may receive a scope's records, pinned to the version an admin accepted."""
+    """Who may receive a scope's records. An agent is pinned to the version an admin accepted."""
 
     class Slot(models.TextChoices):
         A = "a", "Agent A"
         B = "b", "Agent B"
+        WORK = "work", "Working agent"
+        PULL = "pull", "Pull consumer"
+
+    RUN_SLOTS = (Slot.A, Slot.B)
 
     id = IdField(primary_key=True, default=NewId("con"))
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="consumers")
@@ -101,12 +105,16 @@ class Consumer(models.Model):
         Workspace, models.PROTECT, null=True, related_name="+", db_index=False
     )
     pinned = models.JSONField(default=dict)
+    # A working agent's `provider.setup.Setup`. It holds no secret.
+    setup = models.JSONField(default=dict)
     removed_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["scope", "slot"], condition=Q(removed_at=None), name="one_agent_per_slot"
+                fields=["scope", "slot"],
+                condition=Q(removed_at=None, slot__in=["a", "b"]),
+                name="one_agent_per_slot",
             ),
             models.UniqueConstraint(
                 fields=["scope", "agent_id"],
@@ -114,6 +122,11 @@ class Consumer(models.Model):
                 name="agents_differ",
             ),
         ]
+
+    @property
+    def label(self) -> str:
+        named = self.name and self.slot not in self.RUN_SLOTS
+        return self.name if named else self.get_slot_display()
 
 
 class Attestation(models.Model):

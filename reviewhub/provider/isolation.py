@@ -3,11 +3,12 @@
 It reads raw JSON and fails closed: what is missing, malformed or unknown is a finding.
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
 from reviewhub.provider import known_keys as known
 from reviewhub.provider.findings import Finding, without_secrets
+from reviewhub.provider.setup import Setup
 from reviewhub.provider.shapes import Json, budget
 
 Findings = Iterator[Finding]
@@ -40,6 +41,25 @@ def inspect_agent(agent: Json) -> list[Finding]:
 
 def inspect_environment(environment: Json) -> list[Finding]:
     return list(_environment(environment))
+
+
+def inspect_setup(setup: Setup) -> list[Finding]:
+    """What its sessions will be found to have."""
+    return [*_resources(setup.resources()), *_listed("vault_ids", "vault", setup.vault_ids)]
+
+
+def inspect_gains(pinned: Json, latest: Json) -> list[Finding]:
+    """Routes that the agent has gained since its version was pinned."""
+    before = {each.digest for each in inspect_agent(pinned)}
+    return [
+        _block(
+            "agent.version",
+            f"Version {latest.get('version')} is not accepted yet. {each.summary}",
+            each.item,
+        )
+        for each in inspect_agent(latest)
+        if each.digest not in before
+    ]
 
 
 def inspect_session(
@@ -85,16 +105,28 @@ def _session(session: Json) -> Findings:
     status = yield from _value("session", session, "status", str)
     if status not in (None, "idle", "running", "rescheduling"):
         yield _block("session.status", f"The session is {status}.", status)
-    for resource in (yield from _value("session", session, "resources", list)) or []:
-        if isinstance(resource, dict):
-            resource = {k: v for k, v in resource.items() if k not in PER_SESSION_KEYS}
-        yield _route("session.resources", "The session has the resource {}.", resource)
+    yield from _resources((yield from _value("session", session, "resources", list)) or [])
     for key, noun in (("vault_ids", "vault"), ("outcome_evaluations", "outcome evaluation")):
-        for item in (yield from _value("session", session, key, list)) or []:
-            yield _route(f"session.{key}", f"The session has the {noun} {{}}.", item)
+        yield from _listed(key, noun, (yield from _value("session", session, key, list)) or [])
     async_tools = yield from _value("session", session, "async_tools", dict)
     if async_tools not in (None, {"type": "disabled"}):
         yield _route("session.async_tools", "Asynchronous tools are set to {}.", async_tools)
+
+
+def _resources(resources: list[Any]) -> Findings:
+    for resource in resources:
+        if isinstance(resource, dict):
+            resource = {
+                key: value
+                for key, value in resource.items()
+                if key not in PER_SESSION_KEYS and value is not None
+            }
+        yield _route("session.resources", "The session has the resource {}.", resource)
+
+
+def _listed(key: str, noun: str, items: Iterable[Any]) -> Findings:
+    for item in items:
+        yield _route(f"session.{key}", f"The session has the {noun} {{}}.", item)
 
 
 def _budget(actual: Any, cap_cents: int) -> Findings:

@@ -90,23 +90,81 @@ def find_message(events: list[Json], sha256: str) -> Sent:
 
 
 def read_turn(
-    events: list[Json], *, event_id: str, sha256: str, tools_attested: bool = False
+    events: list[Json],
+    *,
+    event_id: str,
+    sha256: str,
+    attested: Json | None = None,
+    handed_over: bool = False,
 ) -> Turn:
-    """Judges all of a session's events. An alarm anywhere outranks the turn's own outcome."""
+    """Judges all of a session's events. An alarm anywhere outranks the turn's own outcome.
+
+    `attested` is the agent as the isolation check passed it. In a session that is `handed_over`,
+    the caller answers tool calls and may write after our message.
+    """
     event_id = event_id or find_message(events, sha256).event_id
     ours = next((e for e in _of_type(events, "user.message") if e["id"] == event_id), None)
+    if handed_over and ours is not None:
+        end = events.index(ours) + 1
+        events = events[:end] + [event for event in events[end:] if not _is_for_caller(event)]
     turn, stop_reason = _our_turn(events, ours)
     messages = [_blocks(event) for event in _of_type(turn, "agent.message")]
     answer = "\n\n".join(filter(None, map(_text, messages)))
     notable = [event for event in events if event is not ours and not _expected(event)]
-    alarms = [e for e in notable if not (tools_attested and e["type"] in TOOL_EVENTS)]
-    state, problem = _outcome(turn, stop_reason, answer, tools_attested)
+    agent = attested or {}
+    alarms = [event for event in notable if not _is_attested(event, agent)]
+    state, problem = _outcome(turn, stop_reason, answer, bool(agent.get("tools")))
     if alarms:
         state, problem = "alarm", _alarm(alarms[0])
     elif state == "answered" and any(b.get("type") != "text" for m in messages for b in m):
         problem = f"{problem} Part of the answer was withheld or is not text.".lstrip()
     usage = _usage(events)
     return Turn(state, answer, stop_reason, problem, notable, usage, _cents(usage))
+
+
+def _is_for_caller(event: Json) -> bool:
+    waiting = _object(event, "stop_reason").get("type") == "requires_action"
+    return waiting or event["type"] == "user.message"
+
+
+def _is_attested(event: Json, agent: Json) -> bool:
+    """Whether the event comes from something that this agent has."""
+    if event["type"] not in TOOL_EVENTS:
+        return False
+    # The attested sub-agents bring tools of their own.
+    if agent.get("multiagent"):
+        return True
+    tools = [tool for tool in agent.get("tools") or [] if isinstance(tool, dict)]
+    built_in = [each for each in tools if str(each.get("type")).startswith("agent_toolset")]
+    served = [each for each in tools if each.get("type") == "mcp_toolset"]
+    custom = [each for each in tools if each.get("type") == "custom"]
+    match event["type"]:
+        case "agent.tool_use":
+            return any(_is_enabled(each, event.get("name")) for each in built_in)
+        case "agent.mcp_tool_use":
+            return any(
+                each.get("mcp_server_name") == event.get("mcp_server_name")
+                and _is_enabled(each, event.get("name"))
+                for each in served
+            )
+        case "agent.custom_tool_use":
+            return any(each.get("name") == event.get("name") for each in custom)
+        case "agent.tool_result" | "user.tool_result":
+            return bool(built_in)
+        case "agent.mcp_tool_result":
+            return bool(served)
+        case "user.custom_tool_result":
+            return bool(custom)
+        case "user.tool_confirmation":
+            return bool(built_in or served)
+        case _:
+            return False
+
+
+def _is_enabled(toolset: Json, name: object) -> bool:
+    own = [each for each in toolset.get("configs") or [] if each.get("name") == name]
+    settings = [each.get("enabled") for each in (*own, _object(toolset, "default_config"))]
+    return next((each for each in settings if each is not None), True) is True
 
 
 def _our_turn(events: list[Json], ours: Json | None) -> tuple[list[Json], str]:

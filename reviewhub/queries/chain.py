@@ -6,13 +6,23 @@ from itertools import pairwise
 from typing import Any, Literal
 
 from django.db import models
-from django.db.models import Count, F, OuterRef, Prefetch, Q, Subquery, Window
+from django.db.models import Count, Exists, F, OuterRef, Prefetch, Q, Subquery, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
 from reviewhub.formats.record import record_path
-from reviewhub.models import Approval, DeliveryItem, Hold, Operation, Receipt, Revision, Send
+from reviewhub.models import (
+    Approval,
+    Delivery,
+    DeliveryItem,
+    Hold,
+    Operation,
+    Receipt,
+    Revision,
+    Send,
+)
 from reviewhub.queries.deliveries import Run, run_of, runs
+from reviewhub.queries.gate import PULL_ISOLATION
 from reviewhub.queries.installation import keys
 from reviewhub.queries.signatures import signatures_of
 from reviewhub.queries.standing import with_standing
@@ -72,19 +82,23 @@ def chains_of(record_id: str) -> list[Chain]:
     writing = {write.revision_id: write for write in writes}
     latest = _latest_runs(record_id)
     wanted = {each for ids in latest.values() for each in ids}
-    wanted |= {revision.deciding_run for revision in revisions if revision.deciding_run}
+    wanted |= {each for row in revisions for each in (row.deciding_run, row.last_supply) if each}
     found = runs().filter(id__in=wanted).prefetch_related("sends__consumer__workspace")
     known = {delivery.id: run_of(delivery) for delivery in found}
-    return [
-        _chain(
-            revision,
-            [each for each in holds if _stops(each, revision)],
-            writing.get(revision.id),
-            known.get(revision.deciding_run),
-            [known[each] for each in latest[revision.id] if each != revision.deciding_run],
-        )
-        for revision in revisions
-    ]
+    chains = []
+    for revision in revisions:
+        cited = _cited(revision, known.get(revision.deciding_run), known.get(revision.last_supply))
+        others = [known[each] for each in latest[revision.id] if known[each] is not cited]
+        stopping = [each for each in holds if _stops(each, revision)]
+        chains.append(_chain(revision, stopping, writing.get(revision.id), cited, others))
+    return chains
+
+
+def _cited(revision: Revision, run: Run | None, routine: Run | None) -> Run | None:
+    """A run that reached both agents or was checked outranks the latest work session or pull."""
+    sends = run.sends if run else []
+    checked = any(each.revision_id == revision.id for send in sends for each in send.checks.all())
+    return run if checked or sum(bool(send.sent_at) for send in sends) == 2 else routine or run
 
 
 def full_exercise(chains: list[Chain]) -> bool:
@@ -103,9 +117,14 @@ def full_exercise(chains: list[Chain]) -> bool:
 def _revisions(record_id: str) -> list[Any]:
     live = Q(delivery__sends__abandoned_at=None)
     checks = Q(delivery__sends__checks__revision=F("revision"))
+    items = DeliveryItem.objects.filter(revision=OuterRef("id"), left_out=False)
+    sent = Send.objects.filter(delivery=OuterRef("delivery"), abandoned_at=None).exclude(
+        sent_at=None
+    )
+    supplies = items.filter(Exists(sent), routine__in=[True]).order_by("-id")
     # The run that got furthest with the revision; of equals, the latest.
     furthest = (
-        DeliveryItem.objects.filter(revision=OuterRef("id"), left_out=False)
+        items.filter(routine__in=[False])
         .annotate(
             checked=Count("delivery__sends", live & checks, distinct=True),
             sent=Count(
@@ -119,6 +138,7 @@ def _revisions(record_id: str) -> list[Any]:
     return list(
         with_standing(Revision.objects.filter(record_id=record_id), timezone.now())
         .annotate(deciding_run=Subquery(furthest.values("delivery")[:1]))
+        .annotate(last_supply=Subquery(supplies.values("delivery")[:1]))
         .select_related("proposal", "source_revision__source", "scope__workspace")
         .prefetch_related(
             Prefetch("approvals", approvals.order_by("id")),
@@ -129,9 +149,9 @@ def _revisions(record_id: str) -> list[Any]:
 
 
 def _latest_runs(record_id: str) -> dict[str, list[str]]:
-    items = DeliveryItem.objects.filter(revision__record=record_id, left_out=False).annotate(
-        place=Window(RowNumber(), partition_by="revision", order_by="-delivery_id")
-    )
+    items = DeliveryItem.objects.filter(
+        revision__record=record_id, left_out=False, routine__in=[False]
+    ).annotate(place=Window(RowNumber(), partition_by="revision", order_by="-delivery_id"))
     latest = defaultdict(list)
     rows = items.filter(place__lte=RUNS_PER_REVISION).values_list("delivery", "revision")
     for delivery_id, revision_id in sorted(rows, reverse=True):
@@ -234,7 +254,20 @@ def _session_facts(send: Send) -> list[tuple[str, str]]:
     return [(f"Session {slot}", send.session_id), (f"Message {slot}", message)]
 
 
+def _supply_link(run: Run) -> ChainLink:
+    (send,) = run.sends
+    if run.delivery.kind == Delivery.Kind.PULL:
+        sentence = f"{send.consumer.label} pulled these bytes. Its isolation is {PULL_ISOLATION}."
+        return ChainLink("Pull", "done", sentence)
+    name, facts = "Work session", (("Session", send.session_id),)
+    if send.stop_reason == "alarm":
+        return ChainLink(name, "failed", "The session did something unexpected.", facts)
+    return ChainLink(name, "done", f"{send.consumer.label} received these bytes.", facts)
+
+
 def _sessions_link(run: Run | None) -> ChainLink:
+    if run and run.delivery.kind != Delivery.Kind.RUN:
+        return _supply_link(run)
     name = "Two isolated sessions"
     if run is None:
         return ChainLink(name, "missing", "It has not been sent to the agents.")
@@ -254,6 +287,8 @@ def _answers_link(run: Run | None, verdicts: list[bool]) -> ChainLink:
         return ChainLink(name, "done", "A reviewer found both answers supported by the source.")
     if False in verdicts:
         return ChainLink(name, "failed", "A reviewer found an answer not supported by the source.")
+    if run and run.delivery.kind != Delivery.Kind.RUN:
+        return ChainLink(name, "missing", "Only a run's answers are checked. None is waiting.")
     if run and run.busy:
         return ChainLink(name, "waiting", "The agents have not answered yet.")
     return ChainLink(name, "missing", f"{len(verdicts)} of 2 answers checked against the source.")

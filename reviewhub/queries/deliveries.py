@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import models
-from django.db.models import QuerySet, Sum
+from django.db.models import Case, F, QuerySet, Sum, When
 from django.db.models.functions import Coalesce
 
 from reviewhub.models import Consumer, Delivery, Operation, Revision, Scope, Send
+from reviewhub.models.inbox import InboxSession
 
 # The stop reason of a marked send that the provider certainly did not accept.
 NOT_SENT = "not_sent"
@@ -19,6 +20,7 @@ class RunStatus(models.TextChoices):
     HELD = "held", "On hold"
     RUNNING = "running", "Running"
     FAILED = "failed", "No usable answer"
+    SUPPLIED = "supplied_only", "Supplied"
     UNCHECKED = "unchecked", "Answers to check"
     CHECKED = "checked", "Checked"
 
@@ -62,6 +64,8 @@ def run_of(delivery: Delivery) -> Run:
         status = RunStatus.CANCELLED
     elif Operation.State.HELD in states:
         status = RunStatus.HELD
+    elif delivery.kind != Delivery.Kind.RUN and all(send.sent_at for send in sends):
+        status = RunStatus.SUPPLIED
     elif not all(send.ended_at for send in sends):
         status = RunStatus.RUNNING
     elif not all(send.is_answered for send in sends):
@@ -74,13 +78,22 @@ def run_of(delivery: Delivery) -> Run:
 
 
 def spent_this_month(scope_id: str, now: datetime) -> int:
-    """Cents since the first of the month, UTC. A session of unknown cost counts at its cap."""
+    """Cents since the first of the month, UTC. A session of unknown cost counts at its cap.
+
+    So does a paid work session, in which the caller can go on spending.
+    """
     first = now.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
     sends = Send.objects.filter(scope_id=scope_id, marked_at__gte=first).exclude(
         stop_reason=NOT_SENT
     )
-    total: int = sends.aggregate(cents=Sum(Coalesce("cost_cents", "cap_cents"), default=0))["cents"]
-    return total
+    known = Coalesce("cost_cents", "cap_cents")
+    open_ended = When(
+        delivery__kind=Delivery.Kind.WORK, consumer__workspace__is_local=False, then=F("cap_cents")
+    )
+    inbox = InboxSession.objects.filter(scope_id=scope_id, started_at__gte=first)
+    paid = sends.filter(cap_cents__gt=0)
+    total: int = paid.aggregate(cents=Sum(Case(open_ended, default=known), default=0))["cents"]
+    return total + int(inbox.aggregate(cents=Sum(known, default=0))["cents"])
 
 
 def model_of(consumer: Consumer) -> str:
@@ -93,7 +106,7 @@ def limit_problem(scope: Scope, consumers: list[Consumer], cap_cents: int, now: 
     for consumer in consumers:
         if consumer.pinned and model_of(consumer) not in scope.workspace.allowed_models:
             return (
-                f"{consumer.get_slot_display()} uses {model_of(consumer)}, "
+                f"{consumer.label} uses {model_of(consumer)}, "
                 "which an admin has not allowed in this workspace."
             )
     spent = spent_this_month(scope.id, now)

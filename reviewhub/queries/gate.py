@@ -19,14 +19,38 @@ from django.db.models import QuerySet
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.record import InvalidRecord, parse_record, record_path
 from reviewhub.formats.statements import ApprovalStatement, PermissionStatement
-from reviewhub.models import Revision, Scope
-from reviewhub.provider.shapes import Memory
-from reviewhub.queries.access import Right, access_of_person
+from reviewhub.models import Consumer, Revision, Scope
+from reviewhub.provider.findings import Finding
+from reviewhub.provider.shapes import Json, Memory
+from reviewhub.queries.access import Right, access_of_id
 from reviewhub.queries.extensions import extended_consumers
 from reviewhub.queries.installation import keys
 from reviewhub.queries.signatures import signatures_of, signed_permissions
 from reviewhub.queries.sources import consumers_of, live_permissions
 from reviewhub.queries.standing import Standing, with_standing
+
+PULL_ISOLATION = "attested by an admin, not checked"
+
+
+@dataclass(frozen=True)
+class Refused:
+    record_id: str
+    revision_id: str
+    reason: str
+    sentence: str
+
+
+def refused_in(found: Json) -> list[Refused]:
+    """From what a stop or a hold of the gate found."""
+    return [
+        Refused(each["record"], each["revision"], each["reason"], each["sentence"])
+        for each in found.get("refused", [])
+    ]
+
+
+def pull_isolation(consumer: Consumer) -> Finding:
+    summary = f"The pull consumer {consumer.name} runs where ReviewHub cannot inspect it."
+    return Finding("consumer.pull", summary, {"consumer": consumer.id}, attestable=True)
 
 
 @dataclass(frozen=True)
@@ -46,6 +70,7 @@ def check_database(
     caller_id: str,
     consumer_ids: Collection[str],
     now: datetime,
+    right: Right = Right.REVIEW,
 ) -> list[Verdict]:
     rows: list[Any] = list(
         with_standing(revisions, now)
@@ -54,7 +79,7 @@ def check_database(
         .order_by("id")
     )
     ring = keys()
-    may_deliver = Right.REVIEW in access_of_person(caller_id, scope.id).rights
+    may_deliver = right in access_of_id(caller_id, scope.id).rights
     present = {consumer.id for consumer in consumers_of(scope.id)}
     source_ids = {row.source_revision.source_id for row in rows}
     permissions = signed_permissions(live_permissions(scope.id, source_ids), ring)
@@ -71,7 +96,7 @@ def check_database(
         if revision.scope_id != scope.id:
             return Verdict(revision, None, "scope", "It belongs to another scope")
         if not may_deliver:
-            return Verdict(revision, None, "caller", "Whoever asked is no longer a reviewer")
+            return Verdict(revision, None, "caller", "Whoever asked may no longer deliver it")
         if revision.standing != Standing.CURRENT:
             return Verdict(revision, None, revision.standing, Standing(revision.standing).label)
         signatures = signed[revision.id]
@@ -82,7 +107,7 @@ def check_database(
             for approval in signatures.statements
             for consumer_id in consumer_ids
         ):
-            return Verdict(revision, None, "consumer", "No permission covers this agent")
+            return Verdict(revision, None, "consumer", "No permission covers this consumer")
         return Verdict(revision, signatures.statements[0])
 
     return [judge(row) for row in rows]

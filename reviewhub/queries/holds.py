@@ -19,7 +19,7 @@ class Remedy(models.TextChoices):
     REPLACE_STORE = "replace_store", "Write its records to another store"
     QUARANTINE = "quarantine", "Quarantine the file and freeze a new snapshot"
     SEND_WITHOUT = "send_without", "Send without these records"
-    CANCEL_RUN = "cancel_run", "Cancel the run"
+    CANCEL_RUN = "cancel_run", "Cancel the delivery"
     ACKNOWLEDGE = "acknowledge", "Acknowledge and discard this answer"
 
     @property
@@ -78,7 +78,8 @@ def remedies_of(hold: Hold) -> list[Remedy]:
         case Hold.Reason.GATE_REFUSED:
             # A and B must get the same bytes, so the set is fixed once either send is marked.
             sends = Send.objects.filter(delivery_id=delivery_id, abandoned_at=None)
-            may_shrink = hold.found["others"] and not sends.exclude(marked_at=None).exists()
+            others = hold.found["others"] or sends.filter(delivery__joint__isnull=False).exists()
+            may_shrink = others and not sends.exclude(marked_at=None).exists()
             return [*([Remedy.SEND_WITHOUT] if may_shrink else []), Remedy.RETRY, *cancel]
         case Hold.Reason.ALARM:
             return [Remedy.ACKNOWLEDGE]

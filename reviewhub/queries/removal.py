@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from reviewhub.formats.entry import Header
 from reviewhub.models import (
+    Delivery,
     DeliveryItem,
     Entry,
     Operation,
@@ -103,11 +104,21 @@ class Target:
         return marked.exclude(stop_reason=NOT_SENT)
 
     def running(self) -> QuerySet[Send]:
-        return self.recipients().filter(ended_at=None, abandoned_at=None, erased_at=None)
+        """A work session stays open after its first answer, until it has been interrupted."""
+        interrupted = Operation.objects.filter(
+            send=OuterRef("id"), kind=Operation.Kind.INTERRUPT, state=Operation.State.CONFIRMED
+        )
+        at_work = Q(~Exists(interrupted), delivery__kind=Delivery.Kind.WORK)
+        return self.recipients().filter(
+            Q(ended_at=None) | at_work,
+            abandoned_at=None,
+            erased_at=None,
+            delivery__joint__erased_at=None,
+        )
 
     def is_settling(self) -> bool:
         """A send was marked, and it is not yet known whether it arrived."""
-        return self.running().filter(sent_at=None).exists()
+        return self.running().filter(sent_at=None, ended_at=None).exists()
 
     def unfinished_work(self) -> QuerySet[Operation]:
         """What a withdrawal still has to do."""

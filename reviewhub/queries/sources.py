@@ -86,4 +86,12 @@ def covering(permissions: Iterable[Permission], source_id: str) -> list[Permissi
 
 
 def consumers_of(scope_id: str) -> list[Consumer]:
-    return list(Consumer.objects.filter(scope_id=scope_id, removed_at=None).order_by("slot"))
+    return list(Consumer.objects.filter(scope_id=scope_id, removed_at=None).order_by("slot", "id"))
+
+
+def agents_of(scope_id: str) -> list[Consumer]:
+    return [each for each in consumers_of(scope_id) if each.slot != Consumer.Slot.PULL]
+
+
+def run_agents_of(scope_id: str) -> list[Consumer]:
+    return [each for each in consumers_of(scope_id) if each.slot in Consumer.RUN_SLOTS]

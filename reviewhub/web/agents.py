@@ -11,16 +11,18 @@ from django.urls import path
 from reviewhub.actions import moves, provisioning
 from reviewhub.actions.permissions import extend_approvals
 from reviewhub.jobs.catalog import AgentReport, agents_on_offer, isolation_report
-from reviewhub.models import Operation, Scope, Workspace
+from reviewhub.models import Consumer, Operation, Scope, Workspace
 from reviewhub.models.scopes import MovePlan
 from reviewhub.provider.findings import without_secrets
-from reviewhub.provider.isolation import inspect_agent
-from reviewhub.queries.access import Right, access_of, require_admin
+from reviewhub.provider.isolation import inspect_agent, inspect_gains
+from reviewhub.provider.plain import in_plain_words
+from reviewhub.queries.access import require_admin
 from reviewhub.queries.actors import User
-from reviewhub.queries.refusals import NotVisible, Refusal, Stale
+from reviewhub.queries.refusals import Refusal, Stale
 from reviewhub.queries.sources import consumers_of
 from reviewhub.queries.standing import head_revisions_of
 from reviewhub.text.diff import Piece, word_diff
+from reviewhub.web.consumers import scope_for_admin
 from reviewhub.web.new_scope import choice_of
 from reviewhub.web.pages import as_id, page
 
@@ -35,14 +37,19 @@ def _changes(report: AgentReport) -> list[Piece]:
     return word_diff(old, new)
 
 
+def _card(report: AgentReport, attested: set[str]) -> dict[str, Any]:
+    gains = inspect_gains(report.pinned, report.latest)
+    return {
+        "report": report,
+        "routes": [(f, in_plain_words(f), f.digest in attested) for f in report.findings],
+        "gains": gains,
+        "changes": _changes(report),
+    }
+
+
 @page("GET", "POST")
 def agents(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
-    can = access_of(user, scope_id)
-    if not user.person.is_admin:
-        can.require(Right.READ)
-    scope = Scope.objects.select_related("workspace").filter(id=scope_id).first()
-    if scope is None:
-        raise NotVisible
+    scope, can = scope_for_admin(user, scope_id)
     if request.method == "POST":
         require_admin(user)
         messages.success(request, _change(request, user, scope))
@@ -58,9 +65,9 @@ def agents(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     attested = {each.digest for each in attestations}
     shown = {
         "on_offer": [choice_of(agent, inspect_agent(agent)) for agent in on_offer],
-        "agents": [(each, _changes(each)) for each in report.agents],
+        "agents": [_card(each, attested) for each in report.agents],
         "findings": [
-            (each, json.dumps(each.item, indent=2, ensure_ascii=False))
+            (each, in_plain_words(each), json.dumps(each.item, indent=2, ensure_ascii=False))
             for each in report.findings
             if each.digest not in attested
         ],
@@ -73,9 +80,11 @@ def _decisions(user: User, scope: Scope) -> dict[str, Any]:
     plan = MovePlan.objects.filter(scope=scope).select_related("workspace", "prepared_by").first()
     may_prepare = user.person.is_admin and scope.workspace.is_local
     asked = plan or scope.awaits_extension
+    consumers = consumers_of(scope.id)
     return {
         "plan": plan,
-        "consumers": consumers_of(scope.id),
+        "consumers": consumers,
+        "pull_consumers": [each for each in consumers if each.slot == Consumer.Slot.PULL],
         "record_count": head_revisions_of(scope.id).count() if asked else 0,
         "moving": scope.operations.filter(
             kind=Operation.Kind.MOVE, state=Operation.State.PENDING
@@ -118,7 +127,7 @@ def _change(request: HttpRequest, user: User, scope: Scope) -> str:
     for finding in report.findings:
         if posted.get("attest") == finding.digest:
             provisioning.attest(user, scope_id=scope.id, finding=finding)
-            return "Attested. A run that this held can now be tried again."
+            return "Attested. A delivery that this held can now be tried again."
     for agent in report.agents:
         if posted.get("accept") == f"{agent.consumer.id}:{agent.latest['version']}":
             provisioning.accept_agent_version(user, scope_id=scope.id, agent=agent.latest)
@@ -129,7 +138,7 @@ def _change(request: HttpRequest, user: User, scope: Scope) -> str:
 @page("POST")
 def extend(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     extend_approvals(user, scope_id=scope_id, consumer_ids=request.POST.getlist("consumer"))
-    messages.success(request, "Signed. The approved records now reach both agents.")
+    messages.success(request, "Signed. The approved records now reach these consumers.")
     return redirect("agents", scope_id)
 
 

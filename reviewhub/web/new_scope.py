@@ -59,7 +59,7 @@ def picks_of(typed: dict[str, Any], workspace: Workspace, catalog: Catalog) -> P
     if typed["store"]:
         require_empty(workspace, typed["store"])
     by_id = {agent["id"]: agent for agent in catalog.agents}
-    agents = {str(s): by_id[typed[f"agent_{s}"]] for s in Consumer.Slot if typed[f"agent_{s}"]}
+    agents = {str(s): by_id[typed[f"agent_{s}"]] for s in Consumer.RUN_SLOTS if typed[f"agent_{s}"]}
     return Picks(typed["store"], typed["environment"], agents, typed["model"])
 
 

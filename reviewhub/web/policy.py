@@ -48,6 +48,9 @@ class PolicyForm(Form):
         label="Reviewers may approve what they proposed or edited", required=False
     )
     require_passkey = forms.BooleanField(label="Every approval needs a passkey", required=False)
+    personal = forms.BooleanField(
+        label="Personal: never shares a message with another personal scope", required=False
+    )
     retention = Days("Withdrawn text is erased after")
     session_cap_cents = Cents("Spending cap per session (US$)")
     monthly_cap_cents = Cents("Spending cap per month (US$)")

@@ -10,13 +10,13 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
 
-from reviewhub.actions.runs import cancel_run, check_answers, start_run
-from reviewhub.models import Hold, Kind, Revision, Scope, Send
+from reviewhub.actions.runs import ask_again, cancel_run, check_answers, start_run
+from reviewhub.models import Delivery, Hold, Kind, Revision, Scope, Send
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import excerpts_of
 from reviewhub.queries.deliveries import Run, RunStatus, model_of, run_of, runs, spent_this_month
-from reviewhub.queries.sources import consumers_of
+from reviewhub.queries.sources import run_agents_of
 from reviewhub.web.forms import Form, Ids, Text, render_form
 from reviewhub.web.pages import as_id, page, paged
 from reviewhub.web.scopes import open_scope
@@ -41,7 +41,7 @@ class CheckForm(Form):
 def run_terms(scope: Scope) -> dict[str, Any]:
     """What a person should know before they spend money."""
     return {
-        "models": sorted({model_of(each) for each in consumers_of(scope.id) if each.pinned}),
+        "models": sorted({model_of(each) for each in run_agents_of(scope.id) if each.pinned}),
         "spent": spent_this_month(scope.id, timezone.now()),
     }
 
@@ -49,8 +49,15 @@ def run_terms(scope: Scope) -> dict[str, Any]:
 @page("GET")
 def run_list(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     _, context = open_scope(user, scope_id, Right.READ, "runs")
-    listed = paged(request, runs().filter(scope_id=scope_id), newest_first=True)
-    context |= {"page": listed, "runs": [run_of(each) for each in listed.rows]}
+    kind = next((each for each in Delivery.Kind if each == request.GET.get("kind")), None)
+    rows = runs().filter(scope_id=scope_id)
+    listed = paged(request, rows.filter(kind=kind) if kind else rows, newest_first=True)
+    context |= {
+        "kinds": list(Delivery.Kind),
+        "kind": kind,
+        "page": listed,
+        "runs": [run_of(each) for each in listed.rows],
+    }
     return render(request, "runs/list.html", context)
 
 
@@ -82,6 +89,8 @@ def new_run(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
 def run(request: HttpRequest, user: User, delivery_id: str) -> HttpResponse:
     right = Right.REVIEW if request.method == "POST" else Right.READ
     delivery, can = find(user, runs().select_related("scope__workspace"), delivery_id, right)
+    if delivery.kind != Delivery.Kind.RUN:
+        return redirect("delivery", delivery_id)
     shown = run_of(delivery)
     items = list(
         delivery.items.select_related(
@@ -110,7 +119,7 @@ def run(request: HttpRequest, user: User, delivery_id: str) -> HttpResponse:
         run=shown,
         scope=delivery.scope,
         can=can,
-        answers=[(send, marks[send.id], _tool_events(send)) for send in shown.sends],
+        answers=[(send, marks[send.id], shown_events(send.tool_events)) for send in shown.sends],
         checkable=can["review"]
         and not shown.busy
         and shown.status != RunStatus.ERASED
@@ -129,8 +138,8 @@ def _mark_of(send: Send) -> str:
     return ("supported" if checks[-1].supported else "unsupported") if checks else ""
 
 
-def _tool_events(send: Send) -> list[str]:
-    return [json.dumps(event, indent=2, ensure_ascii=False) for event in send.tool_events]
+def shown_events(events: list[Any]) -> list[str]:
+    return [json.dumps(event, indent=2, ensure_ascii=False) for event in events]
 
 
 def _evidence(shown: Run, sent: list[Revision], ticked: list[str] | None) -> dict[str, Any]:
@@ -172,6 +181,12 @@ def message(request: HttpRequest, user: User, send_id: str) -> HttpResponse:
 
 
 @page("POST")
+def again(request: HttpRequest, user: User, delivery_id: str) -> HttpResponse:
+    record_id = as_id(request.POST.get("record"))
+    return redirect("run", ask_again(user, delivery_id=delivery_id, record_id=record_id).id)
+
+
+@page("POST")
 def cancel(request: HttpRequest, user: User, delivery_id: str) -> HttpResponse:
     cancel_run(user, delivery_id=delivery_id)
     return redirect("run", delivery_id)
@@ -182,5 +197,6 @@ urlpatterns = [
     path("scopes/<id:scope_id>/runs/new/", new_run, name="new_run"),
     path("runs/<id:delivery_id>/", run, name="run"),
     path("runs/<id:delivery_id>/cancel/", cancel, name="cancel_run"),
+    path("runs/<id:delivery_id>/again/", again, name="ask_again"),
     path("runs/messages/<id:send_id>/", message, name="message"),
 ]

@@ -73,7 +73,8 @@ def test_an_attestation_covers_one_item_until_it_changes(world):
     delivery = world.run(revision)
     finding = Finding(**open_holds()[0].found["findings"][0])
     attest(world.admin, scope_id=world.scope.id, finding=finding)
-    add_event(world, {"type": "agent.tool_use", "input": {"a\0": ["\0\ud800", 2**64, 1e999]}})
+    odd = {"a\0": ["\0\ud800", 2**64, 1e999]}
+    add_event(world, {"type": "agent.custom_tool_use", "name": "count", "input": odd})
     for _ in "AB":
         remedy(world, "not_isolated", "retry")
     assert status_of(delivery) == "unchecked"

@@ -30,6 +30,9 @@ def idle(reason="end_turn"):
     return event("session.status_idle", stop_reason={"type": reason})
 
 
+TEAM = {"multiagent": {"type": "coordinator"}}
+
+
 def read(*events, event_id="ours", **options):
     return read_turn(list(events), event_id=event_id, sha256=SHA256, **options)
 
@@ -136,14 +139,14 @@ def test_withheld_text_is_reported():
 def test_an_intruder_is_an_alarm_anywhere_even_with_attested_tools(intruder, position):
     events = [OURS, ANSWER, idle()]
     events.insert(position, intruder)
-    turn = read(*events, tools_attested=True)
+    turn = read(*events, attested=TEAM)
     assert (turn.state, turn.tool_events) == ("alarm", [intruder])
 
 
 @pytest.mark.parametrize("kind", sorted(TOOL_EVENTS))
 def test_tool_events_are_kept_and_need_an_attestation(kind):
     events = [OURS, event(kind), ANSWER, idle()]
-    sealed, attested = read(*events), read(*events, tools_attested=True)
+    sealed, attested = read(*events), read(*events, attested=TEAM)
     assert (sealed.state, attested.state) == ("alarm", "answered")
     assert sealed.tool_events == attested.tool_events == [event(kind)]
 

@@ -9,6 +9,8 @@ from reviewhub.formats.verifier.results import Step, require
 
 _STORED, _SNAPSHOT = "Write and read-back", "Snapshot"
 _SESSIONS, _ANSWERS = "Two isolated sessions", "Two checked answers"
+# A delivery's ID begins with its kind.
+_WORK, _PULL = "wrk_", "pul_"
 
 
 def storage_links(history: History, signed: ApprovalStatement) -> list[Step]:
@@ -41,7 +43,10 @@ def storage_links(history: History, signed: ApprovalStatement) -> list[Step]:
 
 
 def deciding_sends(history: History, revision_id: str) -> list[Event]:
-    """The live sends of the run that got furthest with this revision; of equals, the latest."""
+    """The live sends of the run that got furthest with this revision; of equals, the latest.
+
+    Unless that run reached both agents or was checked, the latest work session or pull stands in.
+    """
     runs = defaultdict(list)
     for send in history.all("send.marked", revision_id):
         if not history.last("send.abandoned", send.subject_id):
@@ -53,7 +58,29 @@ def deciding_sends(history: History, revision_id: str) -> list[Event]:
         sent = sum(bool(history.last("send.confirmed", each)) for each in ids)
         return len(ids & checked), sent, run_id
 
-    return runs[max(runs, key=progress)] if runs else []
+    routine = [each for each in runs if _is_routine(each) and progress(each)[1]]
+    best = max((each for each in runs if not _is_routine(each)), key=progress, default=None)
+    if routine and (best is None or progress(best)[:2] < (0, 2)):
+        return runs[max(routine, key=lambda each: each.partition("_")[2])]
+    return runs[best] if best else []
+
+
+def _is_routine(delivery_id: str) -> bool:
+    return delivery_id.startswith((_WORK, _PULL))
+
+
+def _supply_link(history: History, send: Event) -> Step:
+    if send.related[0].startswith(_PULL):
+        pulled = f"Consumer {send.related[1]} pulled these bytes."
+        return Step("Pull", "ok", f"{pulled} Its isolation is attested by an admin, not checked.")
+    name, answer = "Work session", history.last("answer.received", send.subject_id)
+    if answer and answer.outcome == "alarm":
+        return Step(name, "failed", "The session did something unexpected.")
+    if send.detail is None:
+        return Step(name, "ok", "The journal shows the send. Message erased.")
+    if not send.detail["isolated"]:
+        return Step(name, "failed", "The session is not shown to be without a memory store.")
+    return Step(name, "ok", f"The message to {send.detail['session']} holds the exact bytes.")
 
 
 def check_messages(
@@ -81,6 +108,8 @@ def sessions_link(history: History, sends: list[Event]) -> Step:
     sent = [each for each in sends if history.last("send.confirmed", each.subject_id)]
     if not sends:
         return Step(_SESSIONS, "missing", "It has not been sent to the agents.")
+    if _is_routine(sends[0].related[0]):
+        return _supply_link(history, sends[0])
     answers = [history.last("answer.received", each.subject_id) for each in sent]
     if any(answer and answer.outcome == "alarm" for answer in answers):
         return Step(_SESSIONS, "failed", "A session did something unexpected.")
