@@ -78,6 +78,8 @@ class Proposal(models.Model):
             models.Index(fields=["state", "id"], name="queue"),
             models.Index(fields=["scope", "state", "id"], name="queue_of_scope"),
             models.Index(fields=["source_revision", "state", "id"], name="queue_of_source"),
+            models.Index(fields=["kind", "state", "id"], name="queue_of_kind"),
+            models.Index(fields=["purpose", "state", "id"], name="queue_of_purpose"),
             models.Index(fields=["proposed_by", "state", "id"], name="queue_of_proposer"),
             models.Index(
                 fields=["assignee", "state", "id"],

@@ -6,6 +6,13 @@ from reviewhub.models import Approval, Proposal, SourceRevision
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
 
+# Built once: every page counts what waits.
+_APPROVALS = Approval.objects.filter(revision__proposal=OuterRef("id"))
+_TWICE = _APPROVALS.values("revision").annotate(count=Count("id")).filter(count__gt=1)
+_ONE_IS_ENOUGH = Q(scope__signatures_required=1)
+# The policy may have changed either way since it was signed.
+_LACKS_A_SIGNATURE = Q(signed_at=None) | (~_ONE_IS_ENOUGH & ~Exists(_TWICE))
+
 
 def proposals_for(user: User, state: str, right: Right = Right.READ) -> QuerySet[Proposal]:
     return Proposal.objects.filter(state=state, scope__in=scope_ids(user, right))
@@ -13,13 +20,8 @@ def proposals_for(user: User, state: str, right: Right = Right.READ) -> QuerySet
 
 def waiting_for(user: User) -> QuerySet[Proposal]:
     """Pending in a scope that the user reviews, and in want of their signature or their click."""
-    approvals = Approval.objects.filter(revision__proposal=OuterRef("id"))
-    twice = approvals.values("revision").annotate(count=Count("id")).filter(count__gt=1)
-    one_is_enough = Q(scope__signatures_required=1)
     return proposals_for(user, Proposal.State.PENDING, Right.REVIEW).filter(
-        # The policy may have changed either way since it was signed.
-        Q(signed_at=None) | (~one_is_enough & ~Exists(twice)),
-        ~Exists(approvals.filter(approver_id=user.id)) | one_is_enough,
+        _ONE_IS_ENOUGH | ~Exists(_APPROVALS.filter(approver_id=user.id)), _LACKS_A_SIGNATURE
     )
 
 

@@ -1,11 +1,11 @@
 """A view of the queue: which proposals, in which order."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from urllib.parse import urlencode
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from reviewhub.models import Proposal, Role
+from reviewhub.models import Proposal, Role, SourceRevision
 from reviewhub.models.search import ProposalFlag
 from reviewhub.queries.access import Right, live_memberships
 from reviewhub.queries.actors import User
@@ -61,7 +61,7 @@ class Filter:
 
     def offered(self, user: User) -> QuerySet[Proposal]:
         """What "next" may open. Another's assignment stands until they sign or lose the role."""
-        rows = self._narrow(user, waiting_for(user))
+        rows = replace(self, state="").decidable(user)
         if self.assignee:
             return rows
         still_reviews = live_memberships().filter(
@@ -71,14 +71,19 @@ class Filter:
         return rows.filter(free | Q(revision__isnull=False))
 
     def _narrow(self, user: User, rows: QuerySet[Proposal]) -> QuerySet[Proposal]:
+        state = Proposal.State.PENDING if self.state == FOR_OWNER else self.shown_state
         equal = {
             "scope": self.scope,
-            "source_revision__source": self.source,
             "kind": self.kind,
             "purpose": self.purpose,
             "proposed_by": self.proposer,
         }
         rows = rows.filter(**{column: value for column, value in equal.items() if value})
+        if self.source:
+            # Named outright: nearly always it is one revision, whose index needs no sorting.
+            in_state = Proposal.objects.filter(source_revision=OuterRef("id"), state=state)
+            cited = SourceRevision.objects.filter(Exists(in_state), source=self.source)
+            rows = rows.filter(source_revision__in=list(cited.values_list("id", flat=True)))
         if self.assignee:
             person = {ME: user.id, NOBODY: None}.get(self.assignee, self.assignee)
             rows = rows.filter(assignee=person)

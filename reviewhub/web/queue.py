@@ -10,10 +10,10 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from reviewhub.models import Kind, Proposal, Role, Source
-from reviewhub.queries.access import live_memberships, scope_ids
+from reviewhub.queries.access import live_memberships
 from reviewhub.queries.actors import COMMAND, SYSTEM, User
 from reviewhub.queries.people import names_of
-from reviewhub.queries.queue import revisions_to_review, waiting_for_owner
+from reviewhub.queries.queue import revisions_to_review
 from reviewhub.queries.queue_filters import FOR_OWNER, ME, NOBODY, UNDECIDED, Filter, is_flagged
 from reviewhub.web.pages import PAGE_SIZE, as_id, page, paged
 from reviewhub.web.tags import words
@@ -74,7 +74,6 @@ def queue(request: HttpRequest, user: User) -> HttpResponse:
         "tabs": [(each, replace(chosen, state=each).query) for each in Proposal.State.values],
         "selects": _selects(user, chosen, scopes, shown),
         "revised": revised[:MAX_NOTICES],
-        "for_owner": waiting_for_owner(user).count(),
         "first": first_to_review if chosen.shown_state in UNDECIDED else None,
     }
     return render(request, "review/queue.html", context)
@@ -109,7 +108,7 @@ def _selects(
     user: User, chosen: Filter, scopes: dict[str, str], rows: list[dict[str, Any]]
 ) -> list[tuple[str, str, str, dict[str, str]]]:
     """Name, label, value and options. Long lists offer the newest, and those on the page."""
-    within = [chosen.scope] if chosen.scope in scopes else scope_ids(user)
+    within = [chosen.scope] if chosen.scope in scopes else list(scopes)
     newest = Source.objects.filter(scope__in=within, erased_at=None).order_by("-id")
     sources = dict(newest.values_list("id", "title")[:PAGE_SIZE]) | {
         row["source_revision__source"]: row["source_revision__source__title"]

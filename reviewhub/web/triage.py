@@ -41,16 +41,16 @@ def matching(request: HttpRequest, user: User) -> HttpResponse:
     if form.is_valid():
         with form.catching():
             return _act(request, user, chosen, form, ids)
-    names = names_of(ids)
+    names, made = names_of(ids), {each["proposed_by"]: each["count"] for each in proposers}
     reviewers = live_memberships().filter(scope__in=rows.values("scope"), role=Role.REVIEWER)
     return render_form(
         request,
         "review/matching.html",
         form,
         chosen=chosen,
-        count=sum(each["count"] for each in proposers),
+        count=sum(made.values()),
         last=max((each["last"] for each in proposers), default=""),
-        proposers=[(names.get(p["proposed_by"], ""), p["count"]) for p in proposers[:EXAMPLES]],
+        proposers=[(each, names.get(each, "Unknown"), made[each]) for each in ids],
         examples=rows.order_by("id").values("id", "claim")[:EXAMPLES],
         reviewers=dict(reviewers.values_list("person", "person__name").distinct()),
     )

@@ -27,7 +27,7 @@ function move(step) {
 function arm(button) {
   const { reason } = button.form.elements;
   reason.dataset.placeholder ??= reason.placeholder;
-  reason.focus();
+  reason.focus({ preventScroll: true });
   reason.placeholder = `Reason, then Enter to ${button.dataset.asks}`;
   armed = button;
   button.classList.add("armed");
@@ -83,6 +83,12 @@ document.addEventListener("keydown", (event) => {
 // The second half of a double click can land on the next proposal's button.
 document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("[data-signs] button")) event.preventDefault();
+});
+
+// Looking at one claim must not cost the ticks made so far.
+document.addEventListener("click", ({ target }) => {
+  const link = target.closest("[data-open]");
+  if (link && document.querySelector("[data-tick]:checked")) link.target = "_blank";
 });
 
 for (const box of document.querySelectorAll("[data-keys-off]")) {

@@ -1,5 +1,6 @@
 // Source text: showing the quote, and turning a selection into one.
 const CHIP = ".invisible-char[data-char]";
+const CONTEXT_PX = 96;
 const revealed = new WeakSet();
 const automaticClaims = new WeakMap();
 
@@ -8,9 +9,9 @@ export function revealQuotes() {
     const mark = source.querySelector("mark");
     if (!mark || revealed.has(mark)) continue;
     revealed.add(mark);
-    // A compact excerpt grows to fit its quote, so that none of it is approved unseen.
-    source.style.setProperty("--quote-height", `${mark.offsetHeight}px`);
-    source.scrollTop = mark.offsetTop - Math.max(20, (source.clientHeight - mark.offsetHeight) / 2);
+    // Near the top, so that the quote is level with its claim and clear of the decision bar.
+    const spare = (source.clientHeight - mark.offsetHeight) / 2;
+    source.scrollTop = mark.offsetTop - Math.max(20, Math.min(spare, CONTEXT_PX));
   }
 }
 

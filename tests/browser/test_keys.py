@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import time
 
 from playwright.sync_api import expect
 
@@ -78,6 +79,7 @@ def test_twenty_proposals_by_keyboard(page, server):
     page.locator("body").dispatch_event(
         "keydown", {"key": "Enter", "ctrlKey": True, "repeat": True}
     )
+    expect(page.locator("p.claim").first).to_be_in_viewport()
     screenshot(page, "review")
     assert posts == []
     keys.press("r")
@@ -97,7 +99,7 @@ def test_twenty_proposals_by_keyboard(page, server):
     keys.press(CHORD)
     shows(page, RULES[2].rstrip("."))
 
-    # Pressed twice before the next page comes, and again the moment that it does.
+    # Pressed again while the next page takes two seconds to come, and the moment it does.
     page.add_init_script(
         """if (!sessionStorage.pressed) addEventListener("DOMContentLoaded", () => {
             sessionStorage.pressed = true;
@@ -105,8 +107,9 @@ def test_twenty_proposals_by_keyboard(page, server):
             document.body.dispatchEvent(new KeyboardEvent("keydown", chord));
         })"""
     )
+    page.route("**/review/prp_*/**", lambda route: (time.sleep(2), route.continue_()), times=1)
     page.evaluate(
-        """() => [0, 50, 100].forEach(wait => setTimeout(() => document.body.dispatchEvent(
+        """() => [0, 150, 1000].forEach(wait => setTimeout(() => document.body.dispatchEvent(
             new KeyboardEvent("keydown", {key: "Enter", ctrlKey: true, bubbles: true})), wait))"""
     )
     shows(page, RULES[3])
