@@ -8,6 +8,7 @@ from django.db import IntegrityError
 
 from reviewhub.actions.change import Change, SiteChange, scope_change, site_change
 from reviewhub.actions.drift import kept_stub
+from reviewhub.actions.inbox import open_inbox, require_open
 from reviewhub.actions.placement import close_store
 from reviewhub.models import Hold, Scope, Store
 from reviewhub.models.stores import KeptVersion
@@ -88,10 +89,10 @@ def log_store_creation(
         return
     with scope_change(user, scope.id, Right.OWN if outcome == "pending" else None) as change:
         if outcome == "pending":
-            _require_open(change.scope)
+            require_open(change)
         change.log("store.create", scope.id, outcome=outcome, store=provider_id)
         if provider_id:
-            _register_inbox(change, workspace_id, provider_id)
+            register_inbox(change, workspace_id, provider_id)
 
 
 def assign_store(store: Opened, *, scope_name: str) -> None:
@@ -100,16 +101,13 @@ def assign_store(store: Opened, *, scope_name: str) -> None:
     if scope is None:
         raise Refusal("No scope of this workspace has that name.", field="scope")
     with scope_change(store.user, scope.id, None) as change:
-        _require_open(change.scope)
-        _register_inbox(change, store.workspace.id, store.provider_id)
+        require_open(change)
+        register_inbox(change, store.workspace.id, store.provider_id)
 
 
-def _require_open(scope: Scope) -> None:
-    if scope.withdrawn_at or scope.erased_at:
-        raise Refusal("The scope has been withdrawn.")
-
-
-def _register_inbox(change: Change, workspace_id: str, provider_id: str) -> None:
+def register_inbox(
+    change: Change, workspace_id: str, provider_id: str, *, paused: bool = False
+) -> Store:
     try:
         store = change.scope.stores.create(
             workspace_id=workspace_id, provider_id=provider_id, purpose=Store.Purpose.INBOX
@@ -117,3 +115,5 @@ def _register_inbox(change: Change, workspace_id: str, provider_id: str) -> None
     except IntegrityError:
         raise Refusal("That store already belongs to a scope.") from None
     change.log("store.registered", store.id, provider_id=provider_id, purpose=store.purpose)
+    open_inbox(change, store, paused=paused)
+    return store

@@ -95,14 +95,14 @@ def erase_from_store(erasure: Erasure, store: Store, progress: Progress) -> set[
 
     left = unredacted()
     # The marked versions go last: after a restart they are how a renamed memory is found again.
-    _redact(provider, store, [version for version in left if not marks.on(version)], progress)
-    _redact(provider, store, [version for version in left if marks.on(version)], progress)
+    redact_all(provider, store, [version for version in left if not marks.on(version)], progress)
+    redact_all(provider, store, [version for version in left if marks.on(version)], progress)
     if left and unredacted():
         raise NotApplied("The provider still shows a version that is not redacted")
     return ours
 
 
-def _redact(
+def redact_all(
     provider: "Provider", store: Store, versions: Sequence[MemoryVersion], progress: Progress
 ) -> None:
     def redact(version: MemoryVersion) -> bool:

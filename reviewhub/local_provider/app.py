@@ -13,7 +13,7 @@ from werkzeug.http import parse_list_header
 from werkzeug.routing import Map, Rule
 from werkzeug.wrappers import Request, Response
 
-from . import agents, environments, events, memories, resources, sessions, stores, versions
+from . import agents, dreams, environments, events, memories, resources, sessions, stores, versions
 from .call import Call, Endpoint, Json
 from .database import PATIENCE_SECONDS, Database, is_busy
 from .errors import ApiError, invalid
@@ -23,12 +23,23 @@ logger = logging.getLogger(__name__)
 API_VERSIONS = ("2026-10-21", "2023-06-01")
 MEMORY_BETA = "agent-memory-2026-07-22"
 AGENTS_BETA = "managed-agents-2026-04-01"
+DREAMS_BETA = "dreaming-2026-04-21"
 REQUEST_BYTES = 32 * 1024 * 1024
 HTTP_ERROR_TYPES = {404: "not_found_error", 413: "request_too_large"}
 
 ENDPOINTS = [
     endpoint
-    for module in (stores, memories, versions, agents, environments, sessions, events, resources)
+    for module in (
+        stores,
+        memories,
+        versions,
+        agents,
+        environments,
+        sessions,
+        events,
+        resources,
+        dreams,
+    )
     for endpoint in module.routes
 ]
 URLS = Map(
@@ -70,7 +81,7 @@ class LocalProvider:
         _check_version_headers(request)
         query, body = endpoint.parse(request)
         try:
-            with self._database.transaction(write=endpoint.method != "GET") as db:
+            with self._database.transaction(write=endpoint.writes) as db:
                 call = Call(db, query, body, self._memories_per_store)
                 reply: Json = endpoint.handler(call, **ids)
         finally:
@@ -93,8 +104,10 @@ def _check_version_headers(request: Request) -> None:
     if request.path.startswith(stores.routes.prefix):
         if len(betas & {MEMORY_BETA, AGENTS_BETA}) != 1:
             raise invalid(f"anthropic-beta must name {MEMORY_BETA} or {AGENTS_BETA}, not both.")
-    elif AGENTS_BETA not in betas:
-        raise invalid(f"anthropic-beta must name {AGENTS_BETA}.")
+    else:
+        needed = DREAMS_BETA if request.path.startswith(dreams.routes.prefix) else AGENTS_BETA
+        if needed not in betas:
+            raise invalid(f"anthropic-beta must name {needed}.")
 
 
 def _as_refusal(error: Exception, request_id: str) -> ApiError:

@@ -48,6 +48,7 @@ class Endpoint:
     query: type[Query]
     body: type[Body]
     erases: bool
+    writes: bool
 
     def parse(self, request: Request) -> tuple[Query, Body]:
         arguments = {
@@ -77,9 +78,11 @@ class Routes(list[Endpoint]):
         query: type[Query] = Query,
         body: type[Body] = Body,
         erases: bool = False,
+        writes: bool = False,
     ) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            self.append(Endpoint(method, self.prefix + path, handler, query, body, erases))
+            changes = writes or method != "GET"
+            self.append(Endpoint(method, self.prefix + path, handler, query, body, erases, changes))
             return handler
 
         return register

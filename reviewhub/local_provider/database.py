@@ -35,6 +35,8 @@ CREATE TABLE IF NOT EXISTS versions (
 CREATE INDEX IF NOT EXISTS versions_by_store ON versions (store, created);
 CREATE INDEX IF NOT EXISTS versions_by_memory ON versions (store, memory, created);
 
+CREATE TABLE IF NOT EXISTS authors (created INTEGER PRIMARY KEY, session TEXT NOT NULL);
+
 CREATE TABLE IF NOT EXISTS events (
     created INTEGER PRIMARY KEY, session TEXT NOT NULL, type TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS events_by_session ON events (session, created);
@@ -42,7 +44,7 @@ CREATE INDEX IF NOT EXISTS events_by_session ON events (session, created);
 CREATE TABLE IF NOT EXISTS texts (created INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS digests (created INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
 
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 COMMIT;
 """
 
@@ -127,7 +129,7 @@ class Database:
                 if not is_busy(error) or time.monotonic() >= deadline:
                     raise
                 time.sleep(0.01)
-        if not connection.execute("PRAGMA user_version").fetchone()[0]:
+        if connection.execute("PRAGMA user_version").fetchone()[0] < 2:
             connection.executescript(SCHEMA)
         self._idle.append(connection)
 

@@ -1,4 +1,4 @@
-"""Stores, agents, environments and sessions, each kept as the JSON that the API returns."""
+"""Stores, agents, environments, sessions and dreams, each kept as the JSON that the API returns."""
 
 import json
 from sqlite3 import Connection
@@ -17,6 +17,7 @@ ID_PREFIXES = {
     "agent": "agent",
     "environment": "env",
     "session": "sesn",
+    "dream": "drm",
 }
 
 Name = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^\P{Cc}*$")]

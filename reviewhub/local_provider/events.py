@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from . import documents, script, texts
+from . import documents, notes, script, texts
 from .call import Body, Call, Json, Routes
 from .capabilities import Text
 from .clock import new_id, stamp, tick
@@ -53,13 +53,19 @@ def record(db: Connection, session_id: str, event_type: str, /, **fields: Any) -
     return event
 
 
-def receive(db: Connection, session: Json, events: list[Json]) -> list[Json]:
+def receive(call: Call, session: Json, events: list[Json]) -> list[Json]:
     accepted = []
     for event in events:
-        accepted.append(record(db, session["id"], event["type"], **event))
+        accepted.append(record(call.db, session["id"], event["type"], **event))
         if event["type"] == "user.message":
-            session = _play_turn(db, session, "\n".join(part["text"] for part in event["content"]))
+            session = _play_turn(call, session, _text(event))
     return accepted
+
+
+def user_messages(db: Connection, session_id: str) -> list[str]:
+    select = "SELECT created FROM events WHERE session = ? AND type = 'user.message'"
+    rows = db.execute(select, (session_id,)).fetchall()
+    return [_text(json.loads(texts.read(db, row["created"]))) for row in rows]
 
 
 def erase(db: Connection, session_id: str) -> None:
@@ -70,7 +76,7 @@ def erase(db: Connection, session_id: str) -> None:
 @routes.on("POST", body=Sending)
 def send(call: Call, session_id: str) -> Json:
     session = documents.get_unarchived(call.db, "session", session_id)
-    return {"data": receive(call.db, session, call.body.given()["events"])}
+    return {"data": receive(call, session, call.body.given()["events"])}
 
 
 @routes.on("GET", query=EventPage)
@@ -91,8 +97,29 @@ def list_events(call: Call, session_id: str) -> Json:
     )
 
 
-def _play_turn(db: Connection, session: Json, message: str) -> Json:
-    reply = script.answer(message)
+def _text(message: Json) -> str:
+    return "\n".join(part["text"] for part in message["content"])
+
+
+def _remember(call: Call, session: Json, message: str) -> str | None:
+    """The reply, if the agent was asked to remember something and has somewhere to write it."""
+    store, asked = notes.writable_store(session), notes.asked_to_remember(message)
+    if not store or not asked:
+        return None
+    db, session_id, path = call.db, session["id"], store["mount_path"] + notes.PATH
+    content, problem = notes.take(call, store["memory_store_id"], asked, session_id)
+    written = {"file_path": path, "content": content}
+    use = record(db, session_id, "agent.tool_use", name="write", input=written)
+    record(db, session_id, "agent.tool_result", tool_use_id=use["id"], is_error=bool(problem))
+    outcome = f"I could not write to {path}. {problem}" if problem else f"I noted it in {path}."
+    return f"I am a scripted Local agent, not a model. {outcome}"
+
+
+def _play_turn(call: Call, session: Json, message: str) -> Json:
+    db, session_id = call.db, session["id"]
+    record(db, session_id, "session.status_running")
+    start = record(db, session_id, "span.model_request_start")
+    reply = _remember(call, session, message) or script.answer(message)
     tokens = {
         "input_tokens": script.estimate_tokens((session["agent"]["system"] or "") + message),
         "output_tokens": script.estimate_tokens(reply),
@@ -100,9 +127,6 @@ def _play_turn(db: Connection, session: Json, message: str) -> Json:
     }
     usage: Json = {name: session["usage"].get(name, 0) + count for name, count in tokens.items()}
     usage["list_cost"] = FREE
-    session_id = session["id"]
-    record(db, session_id, "session.status_running")
-    start = record(db, session_id, "span.model_request_start")
     record(db, session_id, "agent.message", content=[{"type": "text", "text": reply}])
     record(
         db,

@@ -62,18 +62,51 @@ class MemoryPage(ViewPage):
 
 @routes.on("POST", query=BasicByDefault, body=NewMemory)
 def create(call: Call, store_id: str) -> Json:
-    db, path = call.db, call.body.path
-    documents.get_unarchived(db, "memory_store", store_id)
+    documents.get_unarchived(call.db, "memory_store", store_id)
+    return retrieve(call, store_id, _add(call, store_id, call.body.path, call.body.content))
+
+
+def contents(db: Connection, store_id: str) -> dict[str, str]:
+    rows = db.execute("SELECT path, head FROM memories WHERE store = ? ORDER BY path", (store_id,))
+    return {row["path"]: texts.read(db, row["head"]) for row in rows.fetchall()}
+
+
+def text_at(db: Connection, store_id: str, path: str) -> str:
+    memory = _at(db, store_id, path)
+    return texts.read(db, memory["head"]) if memory else ""
+
+
+def put(call: Call, store_id: str, path: str, content: str, session_id: str) -> None:
+    """A session's write to a mounted store."""
+    if len(content.encode()) > CONTENT_BYTES:
+        raise invalid(f"A memory holds at most {CONTENT_BYTES} bytes.")
+    if memory := _at(call.db, store_id, path):
+        head = versions.append(
+            call.db, store_id, memory["id"], "modified", path, content, session_id
+        )
+        call.db.execute("UPDATE memories SET head = ? WHERE id = ?", (head, memory["id"]))
+    else:
+        _add(call, store_id, path, content, session_id)
+
+
+def _at(db: Connection, store_id: str, path: str) -> Row | None:
+    found = db.execute("SELECT * FROM memories WHERE store = ? AND path = ?", (store_id, path))
+    row: Row | None = found.fetchone()
+    return row
+
+
+def _add(call: Call, store_id: str, path: str, content: str, session_id: str = "") -> str:
+    db = call.db
     paths.require_vacant(db, store_id, path)
     admit = "UPDATE occupancy SET memories = memories + 1 WHERE store = ? AND memories < ?"
     if not db.execute(admit, (store_id, call.memories_per_store)).rowcount:
         raise invalid(f"The store is full: it holds at most {call.memories_per_store} memories.")
     memory_id = new_id("mem", tick(db))
-    head = versions.append(db, store_id, memory_id, "created", path, call.body.content)
+    head = versions.append(db, store_id, memory_id, "created", path, content, session_id)
     db.execute(
         "INSERT INTO memories VALUES (?, ?, ?, ?, ?)", (store_id, path, memory_id, head, head)
     )
-    return retrieve(call, store_id, memory_id)
+    return memory_id
 
 
 @routes.on("GET", query=MemoryPage)

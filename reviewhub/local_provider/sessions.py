@@ -91,7 +91,7 @@ def create(call: Call) -> Json:
         "usage": {},
     }
     session = documents.create(db, "session", fields, agent["id"])
-    events.receive(db, session, given.get("initial_events", []))
+    events.receive(call, session, given.get("initial_events", []))
     return retrieve(call, session["id"])
 
 

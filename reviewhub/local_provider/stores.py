@@ -1,5 +1,6 @@
 """Memory stores."""
 
+from sqlite3 import Connection
 from typing import Annotated
 
 from pydantic import Field
@@ -26,8 +27,12 @@ class StoreChange(Body):
 
 @routes.on("POST", body=NewStore)
 def create(call: Call) -> Json:
-    store = documents.create(call.db, "memory_store", call.body.model_dump())
-    call.db.execute("INSERT INTO occupancy VALUES (?, 0)", (store["id"],))
+    return add(call.db, call.body)
+
+
+def add(db: Connection, new: NewStore) -> Json:
+    store = documents.create(db, "memory_store", new.model_dump())
+    db.execute("INSERT INTO occupancy VALUES (?, 0)", (store["id"],))
     return store
 
 
@@ -59,6 +64,9 @@ def delete(call: Call, store_id: str) -> Json:
     db, key = call.db, (store_id,)
     confirmation = documents.delete(db, "memory_store", store_id)
     texts.erase(db, db.execute("SELECT created FROM versions WHERE store = ?", key))
+    db.execute(
+        "DELETE FROM authors WHERE created IN (SELECT created FROM versions WHERE store = ?)", key
+    )
     db.execute("DELETE FROM versions WHERE store = ?", key)
     db.execute("DELETE FROM memories WHERE store = ?", key)
     db.execute("DELETE FROM occupancy WHERE store = ?", key)

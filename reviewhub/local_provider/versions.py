@@ -17,7 +17,10 @@ routes = Routes("/v1/memory_stores/<store_id>/memory_versions")
 API_KEY_ID = "apikey_local"
 ACTOR = {"type": "api_actor", "api_key_id": API_KEY_ID}
 FULL_PAGE = 20
-SELECT = "SELECT versions.*, bytes AS digest FROM versions LEFT JOIN digests USING (created)"
+SELECT = """
+SELECT versions.*, bytes AS digest, session FROM versions
+LEFT JOIN digests USING (created) LEFT JOIN authors USING (created)
+"""
 
 View = Literal["basic", "full"]
 Operation = Literal["created", "modified", "deleted"]
@@ -48,9 +51,17 @@ class VersionPage(ViewPage, DatedPage):
 
 
 def append(
-    db: Connection, store_id: str, memory_id: str, operation: Operation, path: str, text: str | None
+    db: Connection,
+    store_id: str,
+    memory_id: str,
+    operation: Operation,
+    path: str,
+    text: str | None,
+    session_id: str = "",
 ) -> int:
     created, size = tick(db), None
+    if session_id:
+        db.execute("INSERT INTO authors VALUES (?, ?)", (created, session_id))
     if text is not None:
         content = text.encode()
         size = len(content)
@@ -77,10 +88,11 @@ def content_fields(db: Connection, row: Row, version: int, view: View) -> Json:
 def list_versions(call: Call, store_id: str) -> Json:
     documents.get(call.db, "memory_store", store_id)
     query: VersionPage = call.query
-    # The one API key writes every version.
-    if query.session_id or query.service_account_id or query.api_key_id not in (None, API_KEY_ID):
+    # Sessions and the one API key write every version.
+    if query.service_account_id or query.api_key_id not in (None, API_KEY_ID):
         return {"data": [], "next_page": None}
     where = {"store = ?": store_id, "memory = ?": query.memory_id, "operation = ?": query.operation}
+    where |= {"session = ?": query.session_id, "(session IS NULL) = (? != '')": query.api_key_id}
     return by_time(call.db, SELECT, where, query, lambda row: _render(call.db, row, query.view))
 
 
@@ -122,7 +134,9 @@ def _render(db: Connection, row: Row, view: View) -> Json:
         "operation": row["operation"],
         **content_fields(db, row, row["created"], view),
         "created_at": stamp(row["created"]),
-        "created_by": ACTOR,
+        "created_by": {"type": "session_actor", "session_id": row["session"]}
+        if row["session"]
+        else ACTOR,
         "redacted_by": ACTOR if row["redacted"] else None,
         "redacted_at": stamp(row["redacted"]) if row["redacted"] else None,
     }

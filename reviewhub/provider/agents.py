@@ -1,11 +1,12 @@
 """Agents, as raw JSON for the isolation check to judge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from anthropic import Anthropic
 
+from reviewhub.provider.file_tools import FILE_TOOLS, TOOLSET
 from reviewhub.provider.replies import identified, required
 from reviewhub.provider.shapes import Json
 from reviewhub.provider.wire import PAGE_SIZE, given, pages, read, write
@@ -16,13 +17,28 @@ class Agents:
         self._api = sdk.beta.agents.with_raw_response
 
     def create_sealed(self, name: str, model: str, system: str, metadata: dict[str, str]) -> Json:
+        return self._create(name, model, system, metadata, [])
+
+    def create_with_file_tools(
+        self, name: str, model: str, system: str, metadata: dict[str, str]
+    ) -> Json:
+        toolset = {
+            "type": TOOLSET,
+            "default_config": {"enabled": False},
+            "configs": [{"name": tool, "enabled": True} for tool in FILE_TOOLS],
+        }
+        return self._create(name, model, system, metadata, [toolset])
+
+    def _create(
+        self, name: str, model: str, system: str, metadata: dict[str, str], tools: Sequence[Any]
+    ) -> Json:
         return write(
             lambda: self._api.create(
                 name=name,
                 model=model,
                 system=system,
                 metadata=metadata,
-                tools=[],
+                tools=tools,
                 mcp_servers=[],
                 skills=[],
                 execution_identity={"type": "service_account"},

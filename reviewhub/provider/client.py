@@ -8,6 +8,7 @@ import anthropic
 import httpx2
 
 from reviewhub.provider.agents import Agents
+from reviewhub.provider.dreams import Dreams
 from reviewhub.provider.environments import Environments
 from reviewhub.provider.errors import Refused
 from reviewhub.provider.memories import Memories
@@ -28,6 +29,7 @@ class Provider:
         self.agents = Agents(sdk)
         self.environments = Environments(sdk)
         self.sessions = Sessions(sdk)
+        self.dreams = Dreams(sdk)
 
 
 class _InProcess(httpx2.WSGITransport):

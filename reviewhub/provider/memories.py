@@ -9,7 +9,7 @@ from anthropic import Anthropic, omit
 from reviewhub.provider.errors import Refused
 from reviewhub.provider.replies import BrokenReply, content_of, identified, required
 from reviewhub.provider.shapes import Memory
-from reviewhub.provider.wire import PAGE_SIZE, given, pages, read, write
+from reviewhub.provider.wire import FULL_PAGE_SIZE, PAGE_SIZE, given, pages, read, write
 
 
 class Memories:
@@ -21,10 +21,12 @@ class Memories:
             lambda: self._api.create(store_id, path=path, content=content.decode()), _memory
         )
 
-    def list(self, store_id: str, prefix: str = "/") -> Iterator[Memory]:
-        """Every memory under `prefix`, which ends in a slash."""
-        request = partial(self._api.list, store_id, path_prefix=prefix, depth=0, limit=PAGE_SIZE)
-        return pages(request, _memory)
+    def list(self, store_id: str, prefix: str = "/", *, full: bool = False) -> Iterator[Memory]:
+        """Every memory under `prefix`, which ends in a slash. `full` adds content."""
+        request = partial(self._api.list, store_id, path_prefix=prefix, depth=0)
+        if full:
+            return pages(partial(request, view="full", limit=FULL_PAGE_SIZE), _memory_with_content)
+        return pages(partial(request, limit=PAGE_SIZE), _memory)
 
     def children(self, store_id: str, prefix: str) -> Iterator[Memory | str]:
         """The memories directly under `prefix`, and the paths of its folders."""

@@ -1,5 +1,6 @@
 """Sessions and their events, as raw JSON."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, cast
@@ -9,7 +10,7 @@ from anthropic.types.beta import BetaManagedAgentsBudgetLimitParam
 
 from reviewhub.provider.replies import BrokenReply, identified, optional, required
 from reviewhub.provider.shapes import Json, budget
-from reviewhub.provider.wire import PAGE_SIZE, pages, read, write
+from reviewhub.provider.wire import PAGE_SIZE, given, pages, read, write
 
 TOKEN_KEY = "reviewhub_token"  # noqa: S105
 CLOCK_SKEW = timedelta(minutes=15)
@@ -29,6 +30,8 @@ class Sessions:
         cap_cents: int,
         token: str,
         title: str,
+        resources: Sequence[Json] = (),
+        vault_ids: Sequence[str] = (),
     ) -> Json:
         """An empty session. If the reply is lost, `find` recovers it by `token`."""
         return write(
@@ -38,6 +41,8 @@ class Sessions:
                 budget=cast(BetaManagedAgentsBudgetLimitParam, budget(cap_cents)),
                 metadata={TOKEN_KEY: token},
                 title=title,
+                resources=given(cast(list[Any], [*resources]) or None),
+                vault_ids=given([*vault_ids] or None),
             ),
             _session,
         )

@@ -45,6 +45,22 @@ class MemoryVersion:
     redacted: bool
 
 
+@dataclass(frozen=True)
+class DreamInfo:
+    """`output_id` and `session_id` are empty until the dream has them. `error` may quote text."""
+
+    id: str
+    status: str
+    created_at: datetime
+    input_id: str
+    session_ids: list[str]
+    creates_new: bool
+    output_id: str
+    session_id: str
+    usage: dict[str, int]
+    error: str = field(repr=False)
+
+
 def budget(cap_cents: int) -> Json:
     """A session's spending cap as the API spells it."""
     return {"type": "limit", "max_list_cost": {"amount": str(cap_cents), "currency": "USD"}}

@@ -62,7 +62,9 @@ class Fullness:
 
 
 def stores_of(scope: Scope) -> list[tuple[Store, Fullness]]:
-    stores = scope.stores.select_related("state", "workspace").annotate(count=Count("records"))
+    stores = scope.stores.select_related("state", "workspace", "inbox").annotate(
+        count=Count("records")
+    )
     return [
         (store, Fullness(store.count, bool(state_of(store).full_at)))
         for store in stores.order_by("-id")
