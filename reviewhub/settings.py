@@ -97,7 +97,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "reviewhub.web.middleware.RefusalMiddleware",
 ]
-ROOT_URLCONF = "reviewhub.urls"
+ROOT_URLCONF = "reviewhub.web.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

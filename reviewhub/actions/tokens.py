@@ -1,4 +1,4 @@
-"""Making, pausing and revoking API tokens."""
+"""Making, renewing, pausing and revoking API tokens."""
 
 import secrets
 from collections.abc import Collection
@@ -14,7 +14,7 @@ from reviewhub.formats.times import format_instant
 from reviewhub.models.tokens import ApiToken, Grant, TokenRight
 from reviewhub.queries.access import Right, access_of, backed_grants, needed_to_lend, require_admin
 from reviewhub.queries.actors import Command, User
-from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
+from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
 from reviewhub.queries.tokens import pull_consumers
 
 DEFAULT_RIGHTS = (TokenRight.READ, TokenRight.PROPOSE)
@@ -28,6 +28,10 @@ class Made:
     token: ApiToken
     # Shown once.
     secret: str
+
+
+def _new_secret() -> str:
+    return f"rhub_{secrets.token_urlsafe(32)}"
 
 
 def make_token(
@@ -44,7 +48,7 @@ def make_token(
 
     For a token that creates scopes, `scope_id` is their template, in which it cannot act.
     """
-    secret = f"rhub_{secrets.token_urlsafe(32)}"
+    secret = _new_secret()
     with scope_change(actor, scope_id, Right.PROPOSE) as change:
         check_text(name, field="name", limit=100)
         if not rights:
@@ -134,6 +138,32 @@ def pause_token(user: User, *, token_id: str, paused: bool) -> str:
     return change.scope_id
 
 
+def renew_token(user: User, *, scope_id: str, token_id: str) -> Made:
+    """A new secret for as long again. It keeps the scopes that it created, and any pause."""
+    secret = _new_secret()
+    with scope_change(user, scope_id, Right.PROPOSE) as change:
+        listed = ApiToken.objects.filter(grants__scope=scope_id, grants__created_scope=False)
+        token = listed.filter(id=token_id).first()
+        if token is None:
+            raise NotVisible
+        if token.made_by_id != user.id:
+            raise Forbidden("Only its maker can renew a token.")
+        if token.revoked_at or _has_lapsed(token):
+            raise Stale("This token has ended. Make a new one.")
+        token.secret_hash = sha256_hex(secret.encode())
+        token.made_at, token.expires_at = (
+            change.now,
+            change.now + (token.expires_at - token.made_at),
+        )
+        token.save(update_fields=["secret_hash", "made_at", "expires_at"])
+        change.log("token.renewed", token.id, expires_at=format_instant(token.expires_at))
+    return Made(token, secret)
+
+
+def _has_lapsed(token: ApiToken) -> bool:
+    return backed_grants(token).count() < token.grants.count()
+
+
 def revoke_token(user: User, *, token_id: str) -> str:
     """Returns the ID of a scope that lists the token."""
     with scope_change(user, _controlling_scope(user, token_id), Right.READ) as change:
@@ -150,7 +180,7 @@ def end_lapsed_tokens(change: SiteChange, person_id: str) -> None:
     """Revokes what a person may no longer lend, so that getting a role back revives nothing."""
     tokens = ApiToken.objects.filter(made_by=person_id, revoked_at=None, expires_at__gt=change.now)
     for token in tokens.select_related("made_by"):
-        if backed_grants(token).count() < token.grants.count():
+        if _has_lapsed(token):
             _revoke(change, token.id)
 
 

@@ -13,6 +13,7 @@ from reviewhub.actions.tokens import (
     MOST_DAYS,
     make_token,
     pause_token,
+    renew_token,
     revoke_token,
 )
 from reviewhub.models import Scope
@@ -21,7 +22,7 @@ from reviewhub.queries.access import Access, Right, needed_to_lend, scope_ids
 from reviewhub.queries.actors import User
 from reviewhub.queries.tokens import pull_consumers, state_of
 from reviewhub.web.forms import Form, render_form
-from reviewhub.web.pages import back, page, paged
+from reviewhub.web.pages import as_id, back, page, paged
 from reviewhub.web.scopes import open_scope
 from reviewhub.web.tags import spelled
 
@@ -66,7 +67,10 @@ class TokenForm(Form):
 def tokens(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     right = Right.PROPOSE if request.method == "POST" else Right.READ
     scope, context = open_scope(user, scope_id, right, "tokens")
-    form = TokenForm.of(request)
+    renewed = as_id(request.POST.get("renew"))
+    if renewed:
+        context["made"] = renew_token(user, scope_id=scope_id, token_id=renewed)
+    form = TokenForm(label_suffix="") if renewed else TokenForm.of(request)
     form.offer(user, scope, context["can"])
     if form.is_valid():
         with form.catching():

@@ -169,7 +169,7 @@ def test_lists_page_by_cursor_and_search_passes_the_gate(world, django_assert_ma
 def test_commands_and_pages_start_without_ninja_or_mcp():
     script = (
         "import django, sys, reviewhub.cli.main; django.setup();"
-        "import reviewhub.urls, reviewhub.api.middleware;"
+        "import reviewhub.web.urls, reviewhub.api.middleware;"
         "sys.exit(bool({'ninja', 'mcp'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

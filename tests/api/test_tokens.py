@@ -8,7 +8,7 @@ from reviewhub.actions.accounts import accept_invitation, change_account
 from reviewhub.actions.members import set_roles
 from reviewhub.actions.permissions import grant_permission
 from reviewhub.actions.scopes import create_scope
-from reviewhub.actions.tokens import make_token, pause_token, revoke_token
+from reviewhub.actions.tokens import make_token, pause_token, renew_token, revoke_token
 from reviewhub.actions.work import add_pull_consumer, add_working_agent
 from reviewhub.models import Entry, Proposal, Scope
 from reviewhub.models.tokens import ApiToken, TokenRight
@@ -16,7 +16,7 @@ from reviewhub.queries.actors import COMMAND, Token, User
 from reviewhub.queries.refusals import Forbidden, NotVisible
 from tests.support.api import CONSUMER, Api, api_of, permit_consumers, problem
 from tests.support.audit import assert_audit_passes
-from tests.support.world import PASSWORD, actions, supplied, token_of, work
+from tests.support.world import PASSWORD, actions, client_of, supplied, token_of, work
 
 
 def test_nobody_lends_more_than_they_hold(world):
@@ -120,6 +120,13 @@ def test_an_application_serves_a_customer_from_a_template(world):
     assert app.post("/work-sessions", job).status_code == 201
     work()
     assert supplied(world) == [[rule.content, preference.content]]
+
+    with pytest.raises(Forbidden):
+        renew_token(world.owner, scope_id=project.id, token_id=app.id)
+    shown = client_of(world.maker).post(f"/scopes/{template.id}/tokens/", {"renew": app.id})
+    problem(app.get(scope), 401)
+    app = Api(shown.context["made"])
+    assert app.secret in shown.text
 
     assert app.post(f"{scope}/withdrawal", {"reason": "Account closed."}).status_code == 200
     problem(app.post(f"{scope}/pulls", {"recordIds": [preference.record_id]}), 409)
