@@ -11,6 +11,7 @@ from django.utils import timezone
 from reviewhub.actions.change import CHUNK, Change, scope_change
 from reviewhub.actions.indexing import index, prepare, reindex, unindex
 from reviewhub.actions.inputs import check_text
+from reviewhub.actions.wordings import keep_wording
 from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
 from reviewhub.models import Kind, Proposal, Revision, SourceRevision
 from reviewhub.models.fields import random_id
@@ -27,6 +28,7 @@ from reviewhub.queries.installation import keys
 from reviewhub.queries.neighbours import key_secret
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
 from reviewhub.queries.sources import Slices, full_text, head_revisions, stages
+from reviewhub.queries.wordings import histories_through_edits
 from reviewhub.text.locate import closest, locate
 from reviewhub.text.rules import QuoteContexts, Rule, split_rules
 
@@ -146,7 +148,9 @@ def unseen(
     change: Change, proposals: Sequence[Proposal], stage: str, allowing: Collection[Past]
 ) -> list[Proposal]:
     """One proposal for each claim that is new to the scope, or has one of these pasts."""
-    known = histories(change.scope.id, [each.fingerprint for each in proposals], stage=stage)
+    known = histories_through_edits(
+        change.scope.id, [each.fingerprint for each in proposals], stage=stage
+    )
     first: dict[str, Proposal] = {}
     for each in proposals:
         if each.fingerprint not in known or known[each.fingerprint].past in allowing:
@@ -187,6 +191,7 @@ def save_proposals(change: Change, proposals: Sequence[Proposal]) -> None:
 
 
 def save_edit(change: Change, proposal: Proposal) -> None:
+    keep_wording(proposal)
     proposal.save()
     reindex(change, [proposal])
     _log(change, "proposal.edited", proposal)

@@ -97,8 +97,12 @@ def _ids(sql: str, *parameters: Any) -> list[int]:
         return [row[0] for row in cursor]
 
 
-def _expression(groups: Iterable[Sequence[str]], quote: str, both: str, either: str) -> str:
-    """One term of each group. Terms hold no quote or backslash, so none can become an operator."""
+def _expression(
+    scopes: list[str], terms: Sequence[str], kinds: list[str], syntax: tuple[str, str, str]
+) -> str:
+    """Terms hold no quote or backslash, so none can become an operator."""
+    quote, both, either = syntax
+    groups = [*([term] for term in terms), kinds, [label(each) for each in scopes]]
     quoted = ([f"{quote}{term}{quote}" for term in group] for group in groups if group)
     return both.join(f"({either.join(group)})" for group in quoted)
 
@@ -106,11 +110,10 @@ def _expression(groups: Iterable[Sequence[str]], quote: str, both: str, either: 
 def _sqlite_matches(
     scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
 ) -> list[int]:
-    groups = [*([term] for term in terms), kinds, [label(each) for each in scopes]]
     return _ids(
         "SELECT rowid FROM search_index WHERE search_index MATCH %s AND rowid < %s"
         " ORDER BY rowid DESC LIMIT %s",
-        _expression(groups, '"', " AND ", " OR "),
+        _expression(scopes, terms, kinds, ('"', " AND ", " OR ")),
         before,
         limit,
     )
@@ -119,30 +122,32 @@ def _sqlite_matches(
 def _postgresql_matches(
     scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
 ) -> list[int]:
-    """GIN gathers every match before it can sort, so a common word is first sought among the
-    newest entries, where a page of it is soon found."""
-    recent = _ids(
-        "SELECT id FROM (SELECT id, scope_id, terms FROM reviewhub_searchentry WHERE id < %s"
-        " ORDER BY id DESC LIMIT %s) AS recent WHERE scope_id = ANY(%s)"
-        " AND terms || ' ' LIKE ALL(%s) AND terms LIKE ANY(%s) ORDER BY id DESC LIMIT %s",
+    """GIN gathers every match before it can sort, so the scopes' newest entries are tried first.
+
+    They hold a page of any common word, and all that a small scope has.
+    """
+    # Only equality lets the planner read one scope's entries in order from their index.
+    within, value = ("%s", scopes[0]) if len(scopes) == 1 else ("ANY(%s)", scopes)
+    *recent, read = _ids(
+        "WITH recent AS MATERIALIZED (SELECT id, terms FROM reviewhub_searchentry"  # noqa: S608
+        f" WHERE scope_id = {within} AND id < %s ORDER BY id DESC LIMIT %s)"
+        " SELECT unnest(ARRAY(SELECT id FROM recent WHERE terms || ' ' LIKE ALL(%s)"
+        " AND terms LIKE ANY(%s) ORDER BY id DESC LIMIT %s) || (SELECT count(*) FROM recent))",
+        value,
         before,
         _RECENT,
-        scopes,
         [f"% {term} %" for term in terms],
         [f"{kind} %" for kind in kinds] or ["%"],
         limit,
     )
-    if len(recent) == limit:
+    if len(recent) == limit or read < _RECENT:
         return recent
-    # With one scope the index narrows to it. With many, the filter is cheaper than their union.
-    own = [label(scopes[0])] if len(scopes) == 1 else []
     return _ids(
-        "WITH found AS MATERIALIZED (SELECT id, scope_id FROM reviewhub_searchentry"
+        "WITH found AS MATERIALIZED (SELECT id FROM reviewhub_searchentry"
         " WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ %s::tsquery)"
-        " SELECT id FROM found WHERE id < %s AND scope_id = ANY(%s) ORDER BY id DESC LIMIT %s",
-        _expression([*([term] for term in terms), kinds, own], "'", " & ", " | "),
+        " SELECT id FROM found WHERE id < %s ORDER BY id DESC LIMIT %s",
+        _expression(scopes, terms, kinds, ("'", " & ", " | ")),
         before,
-        scopes,
         limit,
     )
 

@@ -1,3 +1,5 @@
+import pytest
+
 from reviewhub.actions.erasures import erase
 from reviewhub.actions.proposals import Draft, edit_proposal, propose_rules
 from reviewhub.actions.records import renew_now
@@ -47,7 +49,9 @@ def found(world, text, **options):
     return [(hit.kind, hit.id) for hit in search([world.scope.id], text, **options).hits]
 
 
-def test_words_are_found_however_they_are_typed(world):
+@pytest.mark.parametrize("recent", [1, 1_000])
+def test_words_are_found_however_they_are_typed(world, monkeypatch, recent):
+    monkeypatch.setattr("reviewhub.queries.search._RECENT", recent)
     source = world.add_source("\n\n".join(CLAIMS.values()))
     names = {world.propose(claim, source=source).id: name for name, claim in CLAIMS.items()}
     marked = {
@@ -91,7 +95,9 @@ def test_a_source_opens_at_its_passage(world):
     assert '<mark id="found">Quokka</mark>' in client_of(world.auditor).get(hit.url).text
 
 
-def test_pages_miss_nothing_and_stay_inside_the_readers_scopes(world):
+@pytest.mark.parametrize("recent", [5, 1_000])
+def test_pages_miss_nothing_and_stay_inside_the_readers_scopes(world, monkeypatch, recent):
+    monkeypatch.setattr("reviewhub.queries.search._RECENT", recent)
     rules = (f"- Rule {n} is {'red wine' if n % 20 == 0 else 'wine red'}.\n" for n in range(60))
     source = world.add_source("".join(rules))
     made = [each.id for each in propose_rules(world.contributor, source_id=source.id).created]

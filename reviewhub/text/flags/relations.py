@@ -95,12 +95,15 @@ def neighbour_keys(claim: str) -> list[str]:
     if len(reading.topic) > 3:
         # Similar sets of words tend to have the same least elements under any fixed order.
         for seed in range(2):
-            order = sorted(
-                (_checksum(f"{word}{seed}") * 40503 % 65521, word) for word in reading.topic
-            )
+            order = sorted([_ranks(word)[seed] for word in reading.topic])
             shapes.append("~" + " ".join(word for _, word in order[:3]))
     keys = (f"{shape[:40]}#{len(shape)}#{_checksum(shape):x}" for shape in shapes)
     return list(dict.fromkeys(keys))[:MAX_KEYS]
+
+
+@lru_cache(maxsize=30_000)
+def _ranks(word: str) -> list[tuple[int, str]]:
+    return [(_checksum(f"{word}{seed}") * 40503 % 65521, word) for seed in range(2)]
 
 
 def _checksum(text: str) -> int:
