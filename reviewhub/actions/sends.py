@@ -98,7 +98,7 @@ def pass_gate(
 ) -> Later | Stop | None:
     """Marks the send of every scope, or of none. Each journal gets its own scope's part."""
     joint = joint_of(shares[0].send.delivery)
-    passed = []
+    passed: list[tuple[Share, list[str], dict[str, str]]] = []
     for share in shares:
         scope = change.locked[share.send.scope_id]
         verdicts = gate_verdicts(share.send.delivery, share.send, scope, change.now)

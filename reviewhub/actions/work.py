@@ -39,7 +39,7 @@ def start_work_session(
     sets: Sequence[Selection],
     send_without: Collection[str] = (),
 ) -> Delivery:
-    """Returns the leading delivery: that of the first scope which has a record to send.
+    """Returns the leading delivery: that of the first set's scope, which pays.
 
     `consumer_id` names the agent in any one of the scopes.
     """
@@ -50,18 +50,21 @@ def start_work_session(
     with scope_change(actor, sets[0].scope_id, None, beside=members) as change:
         for scope_id in members:
             access_of(actor, scope_id).require(Right.DELIVER)
+        for scope in change.locked.values():
+            if scope.withdrawn_at:
+                raise Refusal(f"{scope.name} has been withdrawn.", field="sets")
         if problem := joining_problem(change.locked.values()):
             raise Refusal(problem, field="sets")
         consumers = _same_agent(change.locked.values(), consumer_id)
         for each in sets:
             members[each.scope_id] |= members_of(each, change.now)
         require_one_message([key for each in members.values() for key in each])
-        scope_ids = [scope_id for scope_id, each in members.items() if each]
-        lead = change.locked[scope_ids[0]]
+        # A scope with no record yet takes part too: the task may still be about its owner.
+        scope_ids, lead = list(members), change.scope
         if problem := limit_problem(lead, [consumers[lead.id]], lead.session_cap_cents, change.now):
             raise Refusal(problem)
         joint = Joint.objects.create(task=task) if len(scope_ids) > 1 else None
-        parts = []
+        parts: list[Delivery] = []
         for here in map(change.at, scope_ids):
             part = open_delivery(
                 here,

@@ -13,14 +13,14 @@ from reviewhub.formats.message import Supplied
 from reviewhub.jobs.connections import provider_for
 from reviewhub.jobs.outcomes import after_error
 from reviewhub.jobs.retrieve import from_snapshots, retrieve
-from reviewhub.models import Hold, JournalHead, Operation, Record, Scope
+from reviewhub.models import Hold, JournalHead, Operation, Scope
 from reviewhub.provider.errors import ProviderError
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import Token
 from reviewhub.queries.deliveries import revisions_in
-from reviewhub.queries.gate import PULL_ISOLATION, Refused, refused_in
+from reviewhub.queries.gate import PULL_ISOLATION, refused_in
 from reviewhub.queries.lifecycle import expiry_of
-from reviewhub.queries.selections import Selection, require_few
+from reviewhub.queries.selections import Selection
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ def pull(token: Token, *, selection: Selection, send_without: Collection[str] = 
         token, Scope.objects.select_related("workspace"), selection.scope_id, Right.PULL
     )
     local, cursor = scope.workspace.is_local, JournalHead.objects.get().size - 1
-    _refuse_erased(selection)
+    asked = sorted(set(selection.record_ids))
     operation = begin_pull(token, selection, send_without)
     if operation is None:
-        return Pulled("", [], [], local, cursor)
+        return Pulled("", [], asked, local, cursor)
     delivery, lease = delivery_of(operation), operation.lease
     try:
         outcome = _through_gate(operation)
@@ -75,19 +75,11 @@ def pull(token: Token, *, selection: Selection, send_without: Collection[str] = 
         case Stop():
             refused = refused_in(outcome.found)
             if refused and {each.record_id for each in refused} <= set(send_without):
-                return Pulled("", [], list(items), local, cursor)
+                return Pulled("", [], asked or list(items), local, cursor)
             raise PullRefused(outcome.sentence, refused, delivery.id)
     records = _described(operation, outcome)
-    return Pulled(delivery.id, records, list(items.filter(left_out=True)), local, cursor)
-
-
-def _refuse_erased(selection: Selection) -> None:
-    """Such a record has no revision left for the gate to judge."""
-    require_few(selection.record_ids)
-    erased = Record.objects.filter(scope=selection.scope_id, id__in=selection.record_ids)
-    if ids := list(erased.exclude(erased_at=None).values_list("id", flat=True)):
-        refused = [Refused(each, "", "withdrawn", "Withdrawn and erased") for each in ids]
-        raise PullRefused("Nothing was delivered.", refused, "")
+    left_out = set(asked or items) - {each.record_id for each in records}
+    return Pulled(delivery.id, records, sorted(left_out), local, cursor)
 
 
 def _through_gate(operation: Operation) -> list[Supplied] | Later | Stop:

@@ -111,7 +111,12 @@ class Send(models.Model):
                 name="one_live_send_per_consumer",
             )
         ]
-        indexes = [models.Index(fields=["scope", "marked_at"], name="sends_by_month")]
+        indexes = [
+            models.Index(fields=["scope", "marked_at"], name="sends_by_month"),
+            models.Index(
+                fields=["scope", "marked_at"], condition=Q(cap_cents__gt=0), name="paid_sends"
+            ),
+        ]
 
     @property
     def is_answered(self) -> bool:

@@ -66,7 +66,8 @@ def feed(scope_id: str, *, after: int = -1, limit: int = 100) -> Feed:
     more = len(found) > limit
     lines = lines_of(Entry.objects.filter(index__in=found[:limit]).order_by("index"))
     firsts = _firsts(lines, "revision.accepted", "record_id")
-    firsts |= _firsts(lines, "source.revised", "subject_id")
+    for action in ("source.revised", "policy.set"):
+        firsts |= _firsts(lines, action, "subject_id")
     permissions = Permission.objects.filter(id__in=[line.subject_id for line in lines])
     sources = dict(permissions.values_list("id", "source"))
     events = [
@@ -89,7 +90,7 @@ def _subject(line: Line, prefix: str) -> str:
 
 
 def _firsts(lines: list[Line], action: str, column: str) -> set[int]:
-    """The first revision of a record or a source replaces nothing."""
+    """The first revision of a record, a source or a policy replaces nothing."""
     ids = [getattr(line, column) for line in lines if line.action == action]
     earliest = {getattr(each, column): each.index for each in reversed(about(column, ids, action))}
     return set(earliest.values())
