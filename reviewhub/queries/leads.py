@@ -9,10 +9,12 @@ from rapidfuzz import fuzz, utils
 
 from reviewhub.models import Chunk, Proposal, SourceRevision
 from reviewhub.queries.sources import head_revisions
-from reviewhub.text.locate import closest, locate
+from reviewhub.text.locate import Span, closest, locate
+from reviewhub.text.rules import split_rules
 
 # The page's cost must not grow with the scope.
 MAX_SOURCES, MAX_CHARS, MAX_LEADS = 25, 400_000, 3
+_MARGIN = 500
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,28 @@ def leads_for(proposal: Proposal, revisions: list[SourceRevision]) -> list[Lead]
 
 
 def _lead(revision: SourceRevision, text: str, wanted: str) -> Lead | None:
-    span = locate(text, wanted) or closest(text, wanted)
+    span = locate(text, wanted)
+    if span is None and (like := closest(text, wanted)):
+        span = _whole_passage(text, like)
     if span is None:
         return None
     passage = text[span.start : span.end]
     likeness = fuzz.ratio(passage, wanted, processor=utils.default_process)
     return Lead(revision, span.start, span.end, passage, likeness)
+
+
+def _whole_passage(text: str, like: Span) -> Span:
+    """The bullet or paragraph that holds most of a match, whose own edges are ragged."""
+    base = text.rfind("\n", 0, max(like.start - _MARGIN, 0)) + 1
+    base = max(base, like.start - 2 * _MARGIN)
+    rules = split_rules(text[base : like.end + _MARGIN])
+    spans = [Span(base + rule.start, base + rule.end) for rule in rules]
+
+    def overlap(span: Span) -> int:
+        return min(span.end, like.end) - max(span.start, like.start)
+
+    best = max(spans, key=overlap, default=like)
+    return best if overlap(best) > 0 and best.end - best.start <= _MARGIN else like
 
 
 def _texts(revision_ids: list[str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import decided_sentence
 from reviewhub.queries.leads import MAX_SOURCES, leads_for, quotable
 from reviewhub.queries.people import names_of
-from reviewhub.queries.refusals import NotVisible
+from reviewhub.queries.refusals import Stale
 from reviewhub.web.drafts import EditForm
 from reviewhub.web.forms import Form, Text
 from reviewhub.web.pages import as_id, page
@@ -112,7 +112,7 @@ def _decide(
         return redirect("evidence", (following or proposal).id)
     if isinstance(form, EditForm):
         if chosen is None:
-            raise NotVisible
+            raise Stale("That source can no longer be quoted. Choose another.")
         give_evidence(user, source_id=chosen.source_id, draft=form.draft(), **which)
     else:
         state_as_owner(user, statement=typed["statement"], **which)

@@ -44,13 +44,13 @@ def test_the_closest_passage_is_offered_and_a_person_chooses(world):
     world.add_source("Lunch is at noon.")
     proposal, client = bare(world), client_of(world.reviewer)
     shown = client.get(f"/review/{proposal.id}/", follow=True)
-    assert "ever deploy on a Friday" in shown.context["found"]
+    assert shown.context["found"] == "Never deploy on a Friday."
     assert Proposal.objects.get().source_revision is None
 
     quote = "Never deploy on a Friday."
     assert (
         client.post(url(proposal, world.another().source), passage(proposal, quote)).status_code
-        == 404
+        == 409
     )
     refused = client.post(url(proposal, world.source), passage(proposal, "Never on Mondays at all"))
     assert "The quote is not in the source" in refused.text

@@ -9,7 +9,7 @@ from reviewhub.models.fields import IdField
 DELETED = {
     f"reviewhub.{name}"
     for name in ["Proposal", "Revision", "Approval", "Receipt", "SourceRevision", "Chunk", "Hold"]
-}
+} | {"reviewhub.ImportProblem"}
 # A send's row stays, but erasure deletes the rows that hang from it.
 CHILDREN_DELETED = DELETED | {"reviewhub.Send"}
 BLANKED = {
@@ -17,6 +17,10 @@ BLANKED = {
     "reviewhub.Source": "title",
     "reviewhub.Record": "memory_id",
     "reviewhub.Entry": "detail salt",
+    "reviewhub.Joint": "task message salt answer tool_events",
+    "reviewhub.InboxSession": "agent_name task instructions mounts problem",
+    "reviewhub.Dream": "instructions problem",
+    "reviewhub.Import": "details",
 }
 KEPT = {
     "people, sign-in and set-up, which no claim or source reaches": {
@@ -26,7 +30,8 @@ KEPT = {
         "reviewhub.Workspace": "name key_variable provider_id allowed_models",
         "reviewhub.Scope": "name environment_id",
         "reviewhub.Store": "provider_id",
-        "reviewhub.Consumer": "name agent_id pinned",
+        "reviewhub.Consumer": "name agent_id pinned setup",
+        "reviewhub.ApiToken": "secret_hash name rights",
         "reviewhub.Attestation": "digest summary",
         "reviewhub.MovePlan": "model",
         "auth.Permission": "name codename",
@@ -44,12 +49,19 @@ KEPT = {
         "reviewhub.Operation": "plan note",
         "reviewhub.Erasure": "awaited cited erased_sources shared_sources counts envelope",
         "reviewhub.Audit": "problems",
+        "reviewhub.Import": "counts",
+        "reviewhub.IdempotencyKey": "reply",
+        "reviewhub.InboxVersion": "version_id memory_id author unusable_lines",
+        "reviewhub.InboxSession": "agent_id model session_id",
+        "reviewhub.Dream": "provider_id session_id model session_ids usage",
+        "reviewhub.Leftover": "sentence",
     },
     "hashes of salted or keyed values": {
         "reviewhub.Entry": "header nodes",
         "reviewhub.JournalHead": "origin peaks",
         "reviewhub.SignedCheckpoint": "note",
         "reviewhub.ErasedFingerprint": "fingerprint",
+        "reviewhub.IdempotencyKey": "key_mac request_mac",
     },
     "deleted on release, which must come before erasure": {"reviewhub.LegalHold": "reason"},
 }
