@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.urls import path
+from django.urls import include, path
 from django.views.decorators.http import require_GET
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
@@ -116,5 +116,6 @@ def openapi_json(request: HttpRequest) -> HttpResponse:
 routes, _, _ = api.urls
 urlpatterns = [
     path(f"{PREFIX}openapi.json", openapi_json),
-    *(path(f"{PREFIX}{each.pattern}", each.callback) for each in routes if str(each.pattern)),
+    # Without ninja's own view of the root, which answers with a page.
+    path(PREFIX, include([each for each in routes if str(each.pattern)])),
 ]

@@ -13,7 +13,7 @@ from reviewhub.actions.withdrawals import withdraw_records
 from reviewhub.api.calls import Call
 from reviewhub.api.scopes import Withdrawal, Withdrawn
 from reviewhub.api.shapes import Id, Out, Page, Paging, page_of
-from reviewhub.models import Record, Revision, Scope
+from reviewhub.models import Record, Scope
 from reviewhub.models.tokens import TokenRight
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.chain import ChainState, LinkState, chains_of, full_exercise
@@ -67,8 +67,8 @@ class CheckpointInfo(Out):
 
 
 def _heads(scope_id: str) -> QuerySet[Any]:
-    heads: QuerySet[Revision] = head_revisions_of(scope_id).defer("content")
-    return with_standing(heads, timezone.now()).annotate(source=F("source_revision__source"))
+    heads = head_revisions_of(scope_id).defer("content")
+    return with_standing(heads.annotate(source=F("source_revision__source")), timezone.now())
 
 
 def _info(head: Any) -> RecordInfo:
