@@ -15,8 +15,7 @@ from reviewhub.actions.change import CHUNK
 from reviewhub.models import Proposal, Scope
 from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import build_candidates, reviewable
-from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
-from reviewhub.web.middleware import status_of
+from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, status_of
 from reviewhub.web.pages import as_id
 
 

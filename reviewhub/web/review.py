@@ -13,7 +13,7 @@ from reviewhub.actions.acceptance import accept, acknowledge
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.decisions import decline, reject, request_changes
 from reviewhub.actions.proposals import edit_proposal, editable_proposal, quotable_revision
-from reviewhub.models import Proposal, Revision
+from reviewhub.models import Consumer, Proposal, Revision
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import SYSTEM, User
 from reviewhub.queries.candidates import Candidate, Seen, awaits_owner, build_candidates, reviewable
@@ -25,7 +25,7 @@ from reviewhub.queries.queue import waiting_for, waiting_for_owner
 from reviewhub.queries.queue_filters import reviewers_of
 from reviewhub.queries.refusals import Stale
 from reviewhub.queries.signatures import signatures_of
-from reviewhub.queries.sources import Slices
+from reviewhub.queries.sources import Slices, consumers_of
 from reviewhub.web import documents, triage
 from reviewhub.web.changes import changes_url
 from reviewhub.web.drafts import EditForm
@@ -77,6 +77,7 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         expires_at=candidate.frozen.expires_at
         if candidate.frozen
         else candidate.seen.opened_at + proposal.scope.freshness(proposal.kind),
+        also_to=_other_consumers(candidate),
         query=filter_of(request).query,
         colleague=reviewers.get(holder) if holder != user.id else None,
         assignees={"": "Any reviewer"} | reviewers if len(reviewers) > 1 else None,
@@ -86,6 +87,15 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         signed_enough=_signed_enough(candidate),
         changes_url=changes_url(proposal.cited),
     )
+
+
+def _other_consumers(candidate: Candidate) -> list[Consumer]:
+    """Whom the permission names besides agents A and B."""
+    named = candidate.permission.consumers if candidate.permission else []
+    if len(named) <= len(Consumer.RUN_SLOTS):
+        return []
+    consumers = consumers_of(candidate.proposal.scope_id)
+    return [each for each in consumers if each.id in named and each.slot not in Consumer.RUN_SLOTS]
 
 
 def _signed_enough(candidate: Candidate) -> bool:

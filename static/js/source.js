@@ -9,6 +9,8 @@ export function revealQuotes() {
     const mark = source.querySelector("mark");
     if (!mark || revealed.has(mark)) continue;
     revealed.add(mark);
+    // A compact excerpt grows to fit its quote.
+    source.style.setProperty("--quote-height", `${mark.offsetHeight}px`);
     // Near the top, so that the quote is level with its claim and clear of the decision bar.
     const spare = (source.clientHeight - mark.offsetHeight) / 2;
     source.scrollTop = mark.offsetTop - Math.max(20, Math.min(spare, CONTEXT_PX));

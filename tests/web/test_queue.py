@@ -7,10 +7,13 @@ import pytest
 from redis import RedisError
 
 from reviewhub.actions import triage
+from reviewhub.actions.accounts import change_account
 from reviewhub.actions.evidence import propose_unsourced
 from reviewhub.actions.members import set_roles
+from reviewhub.actions.permissions import grant_permission
 from reviewhub.actions.proposals import Draft, edit_proposal
 from reviewhub.actions.tokens import make_token
+from reviewhub.actions.work import add_pull_consumer
 from reviewhub.models import Approval, Entry, Proposal
 from reviewhub.models.tokens import ApiToken
 from reviewhub.queries import documents
@@ -224,3 +227,12 @@ def test_a_long_source_is_signed_by_part_and_a_flagged_claim_cannot_ride_along(w
         shown = client.post(shown.wsgi_request.get_full_path(), typed, follow=True)
         assert Approval.objects.count() == signed
     assert shown.context["proposal"] == flagged
+
+
+def test_the_review_page_names_every_consumer_that_would_receive_it(world):
+    change_account(world.admin, person_id=world.owner.id, admin=True, auditor=False, active=True)
+    world.owner.person.refresh_from_db()
+    add_pull_consumer(world.owner, scope_id=world.scope.id, name="Helpdesk")
+    grant_permission(world.owner, scope_id=world.scope.id, source_id=world.source.id)
+    shown = client_of(world.reviewer).get(f"/review/{world.propose().id}/")
+    assert "pull consumer <bdi>Helpdesk" in shown.text
