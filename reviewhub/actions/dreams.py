@@ -68,8 +68,14 @@ def start_dream(
         operation.plan = {"dream": dream.id}
         add_operations(change, [operation])
         dream.save()
-        detail = {"model": model, "sessions": chosen}
-        change.log("dream.requested", dream.id, related=[store.id], outcome="pending", **detail)
+        change.log(
+            "dream.requested",
+            dream.id,
+            related=[store.id],
+            outcome="pending",
+            model=model,
+            sessions=chosen,
+        )
     return dream
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable
 
+from reviewhub.actions.blanking import blank, blankable
 from reviewhub.actions.change import Change
+from reviewhub.models import Entry, Store
 from reviewhub.models.erasures import ErasedFingerprint, Erasure
 from reviewhub.models.inbox import InboxSession, Leftover
 
@@ -16,6 +18,17 @@ def bar_claims(change: Change, fingerprints: Iterable[str]) -> None:
 
 def note_leftovers(erasure: Erasure, sentences: Collection[str]) -> None:
     Leftover.objects.bulk_create(Leftover(erasure=erasure, sentence=each) for each in sentences)
+
+
+def blank_edits(change: Change, erasure: Erasure, store: Store, hashes: Collection[str]) -> None:
+    """A change made by hand was journaled with the memory's path and hashes."""
+    edits = blankable(Entry.objects.filter(subject_id=store.id, action__startswith="memory."))
+    indexes = [
+        index
+        for index, detail in edits.values_list("index", "detail").iterator()
+        if any(sha256.encode() in bytes(detail or b"") for sha256 in hashes)
+    ]
+    blank(change, erasure, Entry.objects.filter(index__in=indexes))
 
 
 def blank_session(change: Change, session: InboxSession, *, whole_scope: bool) -> None:

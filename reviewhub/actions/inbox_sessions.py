@@ -118,11 +118,13 @@ def start_inbox_session(
 
 
 def begin_inbox_request(operation: Operation) -> bool:
-    """False if the scope has been withdrawn, so that the request must not leave."""
+    """False if the request must not leave, because of a withdrawal or an erasure."""
     with leased_change(operation) as change:
-        if not change.scope.withdrawn_at:
-            begin_request(change, [operation])
-        return not change.scope.withdrawn_at
+        erased = InboxSession.objects.filter(operation=operation, erased_at__isnull=False)
+        if change.scope.withdrawn_at or erased.exists():
+            return False
+        begin_request(change, [operation])
+        return True
 
 
 def note_agent(operation: Operation, session: InboxSession, agent: Json) -> None:

@@ -13,6 +13,7 @@ from reviewhub.actions.operations import Later, Stop, finish, leased_change
 from reviewhub.jobs.browse import reading
 from reviewhub.jobs.connections import provider_for
 from reviewhub.jobs.outcomes import after_error
+from reviewhub.jobs.reach import require_workspace
 from reviewhub.models import Operation, Store
 from reviewhub.models.inbox import Dream
 from reviewhub.provider.errors import NotApplied, NotFound, Refused, Unknown
@@ -36,7 +37,12 @@ def run_dream(operation: Operation) -> Later | Stop | None:
     if not dream.provider_id:
         return _create(provider, operation, dream)
     stop = bool(dream.cancel_asked_at or operation.scope.withdrawn_at)
-    note_dream(operation, dream, look_at(provider, dream, cancelling=stop))
+    try:
+        note_dream(operation, dream, look_at(provider, dream, cancelling=stop))
+    except NotFound:
+        require_workspace(provider, operation.scope, dream.input.workspace_id)
+        end_dream(operation, dream, Dream.Status.FAILED, "The provider no longer has this dream.")
+        return None
     return _again(dream)
 
 

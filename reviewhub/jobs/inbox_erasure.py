@@ -13,7 +13,13 @@ from reviewhub.actions.blanking import tally
 from reviewhub.actions.change import CHUNK
 from reviewhub.actions.dreams import record_dream
 from reviewhub.actions.erasures import erasure_change
-from reviewhub.actions.inbox_erasure import bar_claims, blank_dreams, blank_session, note_leftovers
+from reviewhub.actions.inbox_erasure import (
+    bar_claims,
+    blank_dreams,
+    blank_edits,
+    blank_session,
+    note_leftovers,
+)
 from reviewhub.actions.operations import Later
 from reviewhub.actions.proposals import fingerprint
 from reviewhub.jobs.connections import provider_for
@@ -42,7 +48,11 @@ def erase_origins(operation: Operation, erasure: Erasure) -> Later | bool:
     if not inbox_stores().filter(scope=erasure.scope_id).exists():
         return False
     wanted = _wanted(operation, erasure)
+    phrases = len(wanted.phrases)
     found = _search(erasure, wanted)
+    if len(wanted.phrases) > phrases:
+        # The agent's own wording has turned up, and may be quoted in what was already searched.
+        found = _search(erasure, wanted)
     if _stop_dreams(operation, erasure, wanted, found):
         # An output store may have come to light, so the search starts again.
         return Later("Waiting for a dream to stop.")
@@ -194,6 +204,8 @@ def _clean(
         with erasure_change(operation, erasure):
             tally(erasure, what, number)
 
+    with erasure_change(operation, erasure) as change:
+        blank_edits(change, erasure, store, {each.sha256 for each in versions if each.sha256})
     provider = provider_for(store.workspace)
     archived = provider.stores.retrieve(store.provider_id).archived
     read = set(store.read_versions.filter(finished=True).values_list("version_id", flat=True))

@@ -92,7 +92,7 @@ def run_inbox_session(operation: Operation) -> Later | Stop | None:
 
 def _begin(operation: Operation) -> None:
     if not begin_inbox_request(operation):
-        raise _Ended("The scope was withdrawn.")
+        raise _Ended("The scope was withdrawn, or this session was erased.")
 
 
 def _after_write(error: ProviderError) -> Later | Stop:

@@ -41,7 +41,7 @@ class Sessions:
                 budget=cast(BetaManagedAgentsBudgetLimitParam, budget(cap_cents)),
                 metadata={TOKEN_KEY: token},
                 title=title,
-                resources=given(cast(list[Any], [*resources]) or None),
+                resources=given(cast(Any, resources) or None),
                 vault_ids=given([*vault_ids] or None),
             ),
             _session,

@@ -6,7 +6,7 @@ from reviewhub.jobs.runner import run_operation
 from reviewhub.models import Operation
 from reviewhub.queries.refusals import Refusal
 from tests.support.audit import assert_audit_passes
-from tests.support.faults import drop_after_commit, drop_before_commit
+from tests.support.faults import drop_after_commit, drop_before_commit, status
 from tests.support.inbox import Desk
 from tests.support.world import client_of, open_holds, reasons, work
 
@@ -64,6 +64,13 @@ def test_a_lost_create_goes_to_an_owner(desk, world, fault, end):
     dream.refresh_from_db()
     assert (dream.status, open_holds(), world.provider.count("POST", "/dreams$")) == (end, [], 1)
     assert_audit_passes()
+
+
+def test_a_dream_that_the_provider_forgets_ends(desk, world):
+    dream = desk.dream(desk.session(TASK).session_id)
+    world.provider.inject("GET", "/dreams/", status(404))
+    assert [step(dream), step(dream)] == ["pending", "failed"]
+    assert not open_holds()
 
 
 def test_a_dream_never_reads_another_scopes_session(desk, world):

@@ -6,9 +6,12 @@ import pytest
 from reviewhub.actions.erasures import erase
 from reviewhub.actions.inbox import pause_inbox
 from reviewhub.formats.digests import sha256_hex
+from reviewhub.jobs.stores import create_memory
 from reviewhub.models import Proposal
+from reviewhub.queries.access import Right
 from reviewhub.queries.inbox import left_in_inboxes
 from reviewhub.queries.removal import Target
+from reviewhub.queries.stores import open_store
 from tests.inbox.test_dreams import step
 from tests.support.audit import assert_audit_passes
 from tests.support.faults import drop_after_commit
@@ -53,12 +56,14 @@ def test_erasure_reaches_the_inbox_its_dreams_and_their_sessions(desk, world, ta
 
 
 def test_the_agents_wording_is_found_after_an_edit(desk, world):
-    desk.write(f"# Site\n\n- {SECRET}\n- {OTHER}\n")
+    content = f"# Site\n\n- {SECRET}\n- {OTHER}\n".encode()
+    opened = open_store(world.owner, world.scope.workspace_id, desk.store.provider_id, Right.OWN)
+    create_memory(opened, path="/notes.md", content=content)
     desk.read()
     reworded = Proposal.objects.get(claim__contains=MARKER)
     Proposal.objects.filter(id=reworded.id).update(claim="There is a code.", fingerprint="0" * 64)
     erased(world, Proposal.objects.get(id=reworded.id))
-    assert traces(world, [MARKER]) == {}
+    assert traces(world, [MARKER, sha256_hex(content)]) == {}
     assert desk.texts() == {"/notes.md": f"# Site\n\n- {OTHER}\n"}
 
 

@@ -69,7 +69,7 @@ def test_a_malformed_body_is_refused(post, data):
 
 def test_oversized_body_and_unknown_route(post):
     assert refusal(post(data=b" " * (REQUEST_BYTES + 1))) == (413, "request_too_large")
-    assert refusal(post("/v1/dreams")) == (404, "not_found_error")
+    assert refusal(post("/v1/unknown")) == (404, "not_found_error")
 
 
 def test_a_repeated_post_is_a_new_request(post):
