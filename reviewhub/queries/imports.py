@@ -21,7 +21,7 @@ class Result(Enum):
     UNKNOWN_SOURCE = "New, needing evidence: the scope has no such source"
     UNLOCATED = "New, needing evidence: the quote is not in the source"
     EVIDENCED = "Already waiting for evidence, which the row gives"
-    KNOWN = "Left out: already waiting or approved"
+    KNOWN = "Left out: repeated in the file, or already waiting or approved"
     BARRED = "Left out: rejected, withdrawn, replaced or erased before"
     BAD = "Bad rows"
 

@@ -33,7 +33,8 @@ def quotable(scope_id: str) -> QuerySet[SourceRevision]:
 
 def leads_for(proposal: Proposal, revisions: list[SourceRevision]) -> list[Lead]:
     """The closest passage of each revision, best first. The first revision is always read."""
-    read, room = [], MAX_CHARS
+    read: list[SourceRevision] = []
+    room = MAX_CHARS
     for revision in revisions[:MAX_SOURCES]:
         if not read or revision.length <= room:
             read.append(revision)

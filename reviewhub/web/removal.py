@@ -52,7 +52,9 @@ def _some(rows: QuerySet[Any]) -> dict[str, Any]:
 
 def _preview(user: User, target: Target, area: str, row: Any) -> dict[str, Any]:
     _, context = open_scope(user, target.scope_id, Right.READ, "removal")
-    recipients = target.recipients().select_related("consumer").defer("message", "answer")
+    recipients = (
+        target.recipients().select_related("consumer", "delivery").defer("message", "answer")
+    )
     return context | {
         "target": target,
         "row": row,

@@ -59,7 +59,7 @@ def test_import_by_command_and_page_then_find_the_evidence(tmp_path, page):
         options = (table, "--date-order", "dmy", "--bad-rows", bad)
         code, report = dry = command(*options, "--dry-run")
         new = {"claim": "New.", "kind": "preference", "quote": ""}
-        assert report["proposals"] == [new | {"validFrom": "2026-01-31T00:00:00Z"}]
+        assert report["proposals"] == [new | {"validFrom": "2026-01-31T00:00:00Z"}], report
         assert (code, [each["line"] for each in report["problems"]]) == (0, [4])
         assert command(*options) == dry
         assert "Odd one." in bad.read_text()
