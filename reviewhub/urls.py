@@ -1,1 +1,0 @@
-from reviewhub.web.urls import urlpatterns as urlpatterns
