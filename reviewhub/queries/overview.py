@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from math import ceil
 from typing import Any
 
-from django.db.models import Q, QuerySet, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from reviewhub.models import Hold, JournalHead, Proposal, Revision, Scope, Send
 from reviewhub.models.journal import Audit
-from reviewhub.queries.deliveries import NOT_SENT
+from reviewhub.queries.deliveries import spent_this_month
 from reviewhub.queries.lifecycle import ownerless_scopes
 from reviewhub.queries.needs import Tally, expiring, first_id_at
 from reviewhub.queries.proofs import latest_checkpoint
@@ -18,6 +18,7 @@ from reviewhub.queries.standing import head_revisions_of, with_standing
 
 BAR_LIMIT = 999
 ROWS = 6
+SPEND_BARS = 4
 AGES = [("Under a day", 0, 1), ("1 to 7 days", 1, 7), ("1 to 4 weeks", 7, 28), ("Older", 28, 9_000)]
 AHEAD = [("In 7 days", 0, 7), ("8 to 14 days", 7, 14), ("15 to 30 days", 14, 30)]
 
@@ -35,7 +36,7 @@ def _counted(tallies: dict[str, Tally]) -> list[Bar]:
     most = max(each.value for each in tallies.values())
     if not most:
         return []
-    return [Bar(label, str(n), -(-100 * n.value // most)) for label, n in tallies.items()]
+    return [Bar(label, str(n), ceil(100 * n.value / most)) for label, n in tallies.items()]
 
 
 def queue_ages(scope_ids: Sequence[str], now: datetime) -> list[Bar]:
@@ -63,22 +64,18 @@ def coming_expiries(scope_ids: Sequence[str], now: datetime) -> list[Bar]:
     )
 
 
-def spending(scopes: Sequence[Scope], now: datetime) -> list[Bar]:
-    """Against each monthly cap, the fullest first."""
-    first = now.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
-    sends = Send.objects.filter(scope__in=scopes, marked_at__gte=first)
-    by_scope = sends.exclude(stop_reason=NOT_SENT).values_list("scope")
-    cents = dict(by_scope.annotate(cents=Sum(Coalesce("cost_cents", "cap_cents"))))
-    bars = [
-        Bar(
-            scope.name,
-            f"${cents[scope.id] / 100:,.2f} of ${scope.monthly_cap_cents / 100:,.2f}",
-            min(100, -(-100 * cents[scope.id] // max(scope.monthly_cap_cents, 1))),
-        )
-        for scope in scopes
-        if scope.id in cents
-    ]
-    return sorted(bars, key=lambda bar: -bar.length)[:4]
+def spending(scope_ids: Sequence[str], now: datetime) -> list[Bar]:
+    """Against the monthly cap, for the few scopes that delivered last."""
+    marked = Send.objects.filter(scope=OuterRef("id"), marked_at__isnull=False)
+    scopes = Scope.objects.filter(id__in=scope_ids).alias(
+        last=Subquery(marked.order_by("-marked_at").values("marked_at")[:1])
+    )
+    bars = []
+    for scope in scopes.order_by(F("last").desc(nulls_last=True), "name")[:SPEND_BARS]:
+        cents, cap = spent_this_month(scope.id, now), scope.monthly_cap_cents
+        text = f"${cents / 100:,.2f} of ${cap / 100:,.2f}"
+        bars.append(Bar(scope.name, text, min(100, ceil(100 * cents / max(cap, 1)))))
+    return bars
 
 
 def claims_of(revisions: QuerySet[Revision], now: datetime, *more: str) -> QuerySet[Any, Any]:

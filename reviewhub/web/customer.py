@@ -65,7 +65,7 @@ def _state(request: HttpRequest, user: User, scope_id: str, form: Form) -> HttpR
                 )
                 raise Refusal(problem, field="text") from None
             if made.is_open:
-                messages.info(request, "Saved, but not in use yet. See what it waits for below.")
+                messages.info(request, "Saved, but not in use yet. See below for what it needs.")
             else:
                 messages.success(request, "Remembered.")
             return redirect("memory_page", scope_id)

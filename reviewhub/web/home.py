@@ -74,7 +74,7 @@ def home(request: HttpRequest, user: User) -> HttpResponse:
             "audited": audited.values("scope", "scope__name", "ends_at"),
             "ages": overview.queue_ages(ids, now),
             "expiries": overview.coming_expiries(ids, now),
-            "spend": overview.spending(scopes, now),
+            "spend": overview.spending(ids, now),
         }
     if has_site_role(user):
         context["site"] = overview.site_state(for_admin=user.person.is_admin)

@@ -14,6 +14,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.chain import chains_of, full_exercise
 from reviewhub.queries.lifecycle import expiry_of, open_disputes, open_proposals_of
 from reviewhub.queries.progress import progress_of
+from reviewhub.queries.questions import saved_questions
 from reviewhub.queries.recipients import latest_sends
 from reviewhub.queries.standing import RETIRED, WAITING, Standing, head_revisions_of, with_standing
 from reviewhub.text.diff import word_diff
@@ -86,6 +87,7 @@ def record(request: HttpRequest, user: User, record_id: str) -> HttpResponse:
         "in_use": found.head_id and shown.standing not in RETIRED,
         "renewable": shown.standing not in NOT_RENEWABLE,
         "chains": chains,
+        "questions": saved_questions(record_id),
         "sends": latest_sends(revisions),
         "full_exercise": full_exercise(chains),
         "comparison": _comparison(request, revisions),

@@ -16,7 +16,7 @@ from tests.support.audit import assert_audit_passes
 from tests.support.traces import traces
 from tests.support.world import PASSWORD, client_of, standing_of, token_of, work
 
-JARGON = r"(?i)\b(scope|proposal|revision|consumer|journal|record|workspace|claim)s?\b"
+JARGON = r"(?i)\b(scope|proposal|revision|consumer|journal|record|workspace|claim)s?\b|scp_"
 
 
 class Customer:
