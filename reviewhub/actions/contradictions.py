@@ -83,5 +83,5 @@ def _aim(proposal: Proposal, record_id: str | None) -> None:
     """A new version, so that nobody signs from a page that did not show this."""
     if hasattr(proposal, "revision"):
         raise Stale("A signature has frozen this proposal, and with it what it supersedes.")
-    proposal.supersedes_id, proposal.version = record_id, proposal.version + 1
-    proposal.save(update_fields=["supersedes", "version"])
+    row = Proposal.objects.filter(id=proposal.id)
+    row.update(supersedes=record_id, version=proposal.version + 1)

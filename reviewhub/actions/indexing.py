@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
-from django.db import connection
-from django.db.models import Model, Value
+from django.db.models import Value
 from django.db.models.functions import Replace
 
+from reviewhub.actions.bulk import insert_rows
 from reviewhub.actions.change import Change
 from reviewhub.models import Proposal, Revision, SourceRevision
 from reviewhub.models.search import BothHold, ClaimKey, ProposalFlag, SearchEntry
@@ -31,7 +31,6 @@ from reviewhub.text.flags import Flag, claim_flags, relate
 from reviewhub.text.rules import QuoteContexts
 from reviewhub.text.words import index_terms, search_passages
 
-_ROWS_PER_INSERT = 2_000
 # The stored flag only sorts the queue. A review page and an approval look further.
 _PER_KEY = 2
 _WHEN_PROPOSED = {
@@ -75,21 +74,6 @@ def _prepared(proposals: Sequence[Proposal]) -> dict[str, _Prepared]:
     return {each.id: vars(each)[_PREPARED] for each in proposals}
 
 
-def _insert(model: type[Model], columns: str, rows: Sequence[tuple[object, ...]]) -> None:
-    table = f"{model._meta.db_table} ({columns})"
-    with connection.cursor() as cursor:
-        for first in range(0, len(rows), _ROWS_PER_INSERT):
-            some = rows[first : first + _ROWS_PER_INSERT]
-            if connection.vendor == "postgresql":
-                with cursor.copy(f"COPY {table} FROM STDIN") as copy:
-                    for row in some:
-                        copy.write_row(row)
-            else:
-                # One statement for many rows: FTS5 writes a segment after each statement.
-                places = ", ".join([f"({', '.join(['%s'] * len(some[0]))})"] * len(some))
-                cursor.execute(f"INSERT INTO {table} VALUES {places}", [*chain(*some)])  # noqa: S608
-
-
 def index(change: Change, proposals: Sequence[Proposal]) -> None:
     """For proposals that have just been saved."""
     if not proposals:
@@ -101,17 +85,17 @@ def index(change: Change, proposals: Sequence[Proposal]) -> None:
         _relation_flags(change, new, {key: each.digests for key, each in prepared.items()}),
     )
     rows = [(key, flag.code, flag.sentence) for key, flag in flags]
-    _insert(ProposalFlag, "proposal_id, code, sentence", rows)
+    insert_rows(ProposalFlag, "proposal_id, code, sentence", rows)
     _make_findable(change, prepared)
 
 
 def _make_findable(change: Change, prepared: dict[str, _Prepared]) -> None:
     scope_id = change.scope_id
     digests = [(key, digest, False) for key, each in prepared.items() for digest in each.digests]
-    _insert(ClaimKey, "proposal_id, digest, signed", digests)
+    insert_rows(ClaimKey, "proposal_id, digest, signed", digests)
     labels = f"{label('proposal')} {label(scope_id)}"
     entries = [(scope_id, key, f"{labels} {each.terms}".strip()) for key, each in prepared.items()]
-    _insert(SearchEntry, "scope_id, proposal_id, terms", entries)
+    insert_rows(SearchEntry, "scope_id, proposal_id, terms", entries)
 
 
 def _relation_flags(
@@ -190,4 +174,4 @@ def index_head(change: Change, revision: SourceRevision, passages: Sequence[Pass
         (change.scope_id, revision.id, start, end, f"{labels} {terms}".strip())
         for start, end, terms in reversed(passages)
     ]
-    _insert(SearchEntry, 'scope_id, source_revision_id, start, "end", terms', rows)
+    insert_rows(SearchEntry, 'scope_id, source_revision_id, start, "end", terms', rows)

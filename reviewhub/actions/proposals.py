@@ -8,6 +8,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from reviewhub.actions.bulk import insert_objects
 from reviewhub.actions.change import CHUNK, Change, scope_change
 from reviewhub.actions.indexing import index, prepare, reindex, unindex
 from reviewhub.actions.inputs import check_text
@@ -186,7 +187,7 @@ def save_proposals(change: Change, proposals: Sequence[Proposal]) -> None:
         if not proposal.proposed_by:
             proposal.proposed_by, proposal.proposed_at = change.actor.id, change.now
         _log(change, "proposal.made", proposal)
-    Proposal.objects.bulk_create(proposals)
+    insert_objects(Proposal, proposals)
     index(change, proposals)
 
 
