@@ -22,7 +22,8 @@ _BY_KEY = {
 def in_plain_words(finding: Finding) -> str:
     item = finding.item if isinstance(finding.item, dict) else {}
     words = _tool(item) if finding.key == "agent.tools" else _BY_KEY.get(finding.key, "")
-    return f"{words} Address: {item['url']}" if "url" in item else words
+    address = str(item.get("url", ""))
+    return words if address in finding.summary else f"{words} Address: {address}"
 
 
 def _tool(tool: dict[str, Any]) -> str:

@@ -138,7 +138,7 @@ def _change(request: HttpRequest, user: User, scope: Scope) -> str:
 @page("POST")
 def extend(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     extend_approvals(user, scope_id=scope_id, consumer_ids=request.POST.getlist("consumer"))
-    messages.success(request, "Signed. The approved records now reach these consumers.")
+    messages.success(request, "Signed. The approvals now extend to these consumers.")
     return redirect("agents", scope_id)
 
 

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from benchmarks.server import wait_for
 from tests.support.browser import create_account, follow, press, screenshot, select_text
 
 
@@ -27,7 +28,8 @@ def test_an_owner_adds_an_agent_with_a_repository_and_starts_its_session(page, s
     screenshot(page, "add-working-agent")
     press(page, "Add the agent")
     press(page, "Sign and extend")
-    expect(page.get_by_text("Not attested")).to_be_visible()
+    # The agent is listed once a worker has made it.
+    wait_for(lambda: page.reload() and page.get_by_text("Not attested").count())
     screenshot(page, "attest")
     press(page, "Attest: no route")
     expect(page.get_by_text("Everything beyond a sealed agent")).to_be_visible()
