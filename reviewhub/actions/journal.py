@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from django.db import connection
 from django.utils import timezone
 
+from reviewhub.actions.bulk import insert_objects, insert_rows
 from reviewhub.actions.storable import for_journal
 from reviewhub.formats.entry import Header, seal_detail
 from reviewhub.formats.merkle import Frontier, leaf_hash
 from reviewhub.models import Entry, JournalHead
 from reviewhub.models.journal import Mention
 from reviewhub.queries.actors import Actor
-from reviewhub.queries.batches import batched
 from reviewhub.queries.mentions import key_of, terms_among, terms_of_detail
 
 
@@ -61,17 +60,6 @@ def append(actor: Actor, events: Sequence[Event]) -> None:
         if event.action == "erasure.blanked":
             blanked = [int(each) for each in event.related]
             Mention.objects.filter(entry__in=blanked, in_detail=True).delete()
-    Entry.objects.bulk_create(entries)
-    _insert(mentions)
+    insert_objects(Entry, entries)
+    insert_rows(Mention, '"key", entry_id, in_detail', mentions)
     JournalHead.objects.update(size=frontier.size, peaks=frontier.peaks)
-
-
-def _insert(mentions: list[tuple[int, int, bool]]) -> None:
-    """Without model instances, which would cost more than the entries do, under the head's lock."""
-    with connection.cursor() as cursor:
-        for batch in batched(mentions, 300):
-            cursor.execute(
-                'INSERT INTO reviewhub_mention ("key", entry_id, in_detail) VALUES '  # noqa: S608
-                + ", ".join(["(%s, %s, %s)"] * len(batch)),
-                [value for mention in batch for value in mention],
-            )
