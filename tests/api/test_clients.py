@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -141,7 +142,11 @@ def test_mcp_names_the_missing_extra(monkeypatch):
     assert (result.exit_code, "reviewhub[mcp]" in result.output) == (1, True)
 
 
-def test_schemathesis_finds_no_crash_and_no_mismatch(world, url, settings, tmp_path, caplog):
+def test_schemathesis_finds_no_crash_and_no_mismatch(
+    world, url, settings, tmp_path, caplog, monkeypatch
+):
+    # No worker runs here, so a generated work session would wait in vain for its session ID.
+    monkeypatch.setattr("reviewhub.api.deliveries._waiting", threading.Semaphore(0))
     settings.API_REQUESTS_PER_MINUTE = 100_000
     revision = world.stored()
     template = create_scope(world.maker, name="template", workspace=world.scope.workspace)
