@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from reviewhub.models import AnswerCheck, Delivery, Proposal, Revision, Scope, Send
+from reviewhub.models import AnswerCheck, Delivery, Proposal, Record, Revision, Scope, Send
 from reviewhub.models.scopes import MovePlan
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
@@ -72,17 +72,19 @@ def unchecked_runs(user: User, now: datetime) -> QuerySet[Delivery]:
     )
 
 
+def in_use() -> QuerySet[Revision]:
+    """Heads that are neither withdrawn nor retired, whether or not they are deliverable now."""
+    # Not a join, which SQLite would start from every record that nothing supersedes.
+    record = Record.objects.filter(
+        id=OuterRef("record"), head=OuterRef("id"), withdrawn_at=None, superseded_by=None
+    )
+    return Revision.objects.filter(Exists(record), status="active")
+
+
 def expiring(scopes: Any, start: datetime, end: datetime) -> QuerySet[Any]:
     """Records in use, by the `expiry` that the renewal scheduler keeps in step with the policy."""
-    return Revision.objects.annotate(expiry=Coalesce("watched_expiry", "expires_at")).filter(
-        scope__in=scopes,
-        expiry__gt=start,
-        expiry__lte=end,
-        status="active",
-        record__head=F("id"),
-        record__withdrawn_at=None,
-        record__superseded_by=None,
-    )
+    dated = in_use().annotate(expiry=Coalesce("watched_expiry", "expires_at"))
+    return dated.filter(scope__in=scopes, expiry__gt=start, expiry__lte=end)
 
 
 def expiring_for(user: User, now: datetime) -> QuerySet[Any]:

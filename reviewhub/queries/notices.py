@@ -5,12 +5,13 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
-from reviewhub.models import Entry, Hold, Person, Revision, Source
+from reviewhub.models import Entry, Hold, Person, Source
 from reviewhub.models.notices import Mailbox, Notice
 from reviewhub.queries.access import Right, live_memberships
 from reviewhub.queries.batches import batched
+from reviewhub.queries.needs import in_use
 
 
 def stops(indexes: range, since: datetime, now: datetime) -> list[tuple[str, str, int]]:
@@ -20,14 +21,8 @@ def stops(indexes: range, since: datetime, now: datetime) -> list[tuple[str, str
     def subjects(action: str) -> Q:
         return Q(id__in=entries.filter(action=action).values("subject_id"))
 
-    in_use = Revision.objects.filter(
-        source_revision__source=OuterRef("id"),
-        record__head=F("id"),
-        record__withdrawn_at=None,
-        record__superseded_by=None,
-        status="active",
-    )
-    outdated = in_use.filter(source_revision__number__lt=OuterRef("head_number"))
+    cited = in_use().filter(source_revision__source=OuterRef("id"))
+    outdated = cited.filter(source_revision__number__lt=OuterRef("head_number"))
     sources = Source.objects.filter(withdrawn_at=None)
     fell_due = Q(heartbeat_due_at__gt=since, heartbeat_due_at__lte=now)
     # A shorter interval can put the deadline behind the cursor.
@@ -36,8 +31,8 @@ def stops(indexes: range, since: datetime, now: datetime) -> list[tuple[str, str
         (Notice.Reason.HOLD, Hold.objects.filter(subjects("hold.opened"), cleared_at=None)),
         (Notice.Reason.SOURCE, sources.filter(subjects("source.revised"), Exists(outdated))),
         (Notice.Reason.DISPUTE, entries.filter(action="record.disputed")),
-        (Notice.Reason.HEARTBEAT, sources.filter(fell_due, Exists(in_use))),
-        (Notice.Reason.HEARTBEAT, sources.filter(made_overdue, Exists(in_use))),
+        (Notice.Reason.HEARTBEAT, sources.filter(fell_due, Exists(cited))),
+        (Notice.Reason.HEARTBEAT, sources.filter(made_overdue, Exists(cited))),
         (Notice.Reason.EXPIRY, entries.filter(action="record.expired")),
     ]
     return [

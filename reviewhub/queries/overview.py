@@ -12,9 +12,9 @@ from reviewhub.models import Hold, JournalHead, Proposal, Revision, Scope, Send
 from reviewhub.models.journal import Audit
 from reviewhub.queries.deliveries import spent_this_month
 from reviewhub.queries.lifecycle import ownerless_scopes
-from reviewhub.queries.needs import Tally, expiring, first_id_at
+from reviewhub.queries.needs import Tally, expiring, first_id_at, in_use
 from reviewhub.queries.proofs import latest_checkpoint
-from reviewhub.queries.standing import head_revisions_of, with_standing
+from reviewhub.queries.standing import with_standing
 
 BAR_LIMIT = 999
 ROWS = 6
@@ -88,11 +88,10 @@ def known_to_agents(scope_ids: Sequence[str], now: datetime) -> list[Any]:
     """The newest records that are not withdrawn or retired, read from the end of each scope."""
     newest = Q(pk__in=[])
     for scope_id in scope_ids:
-        in_use = head_revisions_of(scope_id).filter(
-            status="active", record__withdrawn_at=None, record__superseded_by=None
-        )
-        newest |= Q(id__in=in_use.order_by("-id").values("id")[:ROWS])
-    return list(claims_of(Revision.objects.filter(newest), now).order_by("-id")[:ROWS])
+        newest |= Q(id__in=in_use().filter(scope=scope_id).order_by("-id").values("id")[:ROWS])
+    # Sorted here: asked to sort, SQLite would walk every revision in order.
+    ids = sorted(Revision.objects.filter(newest).values_list("id", flat=True))[-ROWS:]
+    return list(claims_of(Revision.objects.filter(id__in=ids), now).order_by("-id"))
 
 
 def site_state(*, for_admin: bool) -> dict[str, Any]:
