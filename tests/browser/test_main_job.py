@@ -16,7 +16,7 @@ def create_scope(page, name):
 
 
 def ask_and_check(page, question):
-    page.get_by_label("Question").fill(question)
+    page.get_by_label("Question", exact=True).fill(question)
     press(page, "Ask agents A and B")
     expect(page.get_by_text("Answers to check")).to_be_visible()
     for radio in page.get_by_label("Supported", exact=True).all():
