@@ -31,5 +31,5 @@ def index(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("reviewhub", "0016_bothhold_proposalflag_claimkey_searchentry")]
+    dependencies = [("reviewhub", "0002_journal_guards")]
     operations = [migrations.RunPython(index)]
