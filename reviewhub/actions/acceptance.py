@@ -16,8 +16,9 @@ from reviewhub.actions.sources import request_reconciliation
 from reviewhub.models import Approval, Operation, Proposal, Record, Revision, Role
 from reviewhub.queries.access import Right, find, live_memberships
 from reviewhub.queries.actors import User
-from reviewhub.queries.candidates import awaits_owner, obstacles, reviewable
+from reviewhub.queries.candidates import UNRESOLVED, awaits_owner, obstacles, reviewable
 from reviewhub.queries.installation import keys
+from reviewhub.queries.neighbours import neighbours_of
 from reviewhub.queries.refusals import Refusal, Stale
 from reviewhub.queries.signatures import signatures_of
 
@@ -30,6 +31,9 @@ def accept_signed(change: Change, user: User, revisions: Sequence[Revision]) -> 
 def accept_waiting(change: Change, proposals: Sequence[Proposal]) -> dict[str, str]:
     """For proposals signed earlier: checks everything again. Returns why some cannot go on."""
     problems = obstacles(change.scope, proposals)
+    for key, near in neighbours_of(change.scope_id, proposals).items():
+        if any(each.blocks for each in near):
+            problems.setdefault(key, UNRESOLVED)
     approvals = defaultdict(list)
     for approval in Approval.objects.filter(revision__proposal__in=proposals).order_by("id"):
         approvals[approval.revision_id].append(approval)
@@ -48,8 +52,8 @@ def accept_waiting(change: Change, proposals: Sequence[Proposal]) -> dict[str, s
 
 def acknowledge(user: User, *, proposal_id: str) -> None:
     """The owner's word on a changed claim. A signature has frozen what they were shown."""
-    found, _ = find(user, Proposal.objects.all(), proposal_id, Right.OWN)
-    with scope_change(user, found.scope_id, Right.OWN) as change:
+    found, _ = find(user, Proposal.objects.all(), proposal_id, Right.CONSENT)
+    with scope_change(user, found.scope_id, Right.CONSENT) as change:
         if Proposal.objects.filter(id=proposal_id, acknowledged_by=user.id).exists():
             return
         proposal = _signed_proposal(proposal_id, found.version)

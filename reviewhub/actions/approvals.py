@@ -48,7 +48,7 @@ def approve(
     `both_hold` pairs a proposal's ID with a `Neighbour.other.id`.
     `passkey` is the browser's answer to `ask_for_touch`.
     """
-    with scope_change(user, scope_id, Right.REVIEW) as change:
+    with scope_change(user, scope_id, Right.DECIDE) as change:
         scope = change.scope
         if both_hold:
             state_both_hold(change, both_hold)
@@ -80,7 +80,7 @@ def approve(
 
 def ask_for_touch(user: User, *, scope_id: str, tokens: Sequence[str]) -> dict[str, Any]:
     """The challenge for the statements that `approve` would now sign. Changes nothing."""
-    scope, _ = find(user, Scope.objects.select_related("workspace"), scope_id, Right.REVIEW)
+    scope, _ = find(user, Scope.objects.select_related("workspace"), scope_id, Right.DECIDE)
     now = timezone.now()
     _, unsigned = _as_shown(user, scope, tokens, now)
     if not unsigned:

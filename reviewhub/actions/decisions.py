@@ -22,9 +22,9 @@ def request_changes(user: User, *, proposal_id: str, version: int, reason: str) 
 
 def decline(user: User, *, proposal_id: str, reason: str) -> None:
     """An owner rejects a signed change instead of acknowledging it."""
-    found, _ = find(user, Proposal.objects.all(), proposal_id, Right.OWN)
+    found, _ = find(user, Proposal.objects.all(), proposal_id, Right.CONSENT)
     check_text(reason, field="reason", limit=MAX_REASON_CHARS)
-    with scope_change(user, found.scope_id, Right.OWN) as change:
+    with scope_change(user, found.scope_id, Right.CONSENT) as change:
         proposal = open_proposal(proposal_id, found.version)
         if not proposal.signed_at or not awaits_owner(proposal):
             raise Stale("This proposal does not wait for an owner.")
@@ -32,9 +32,10 @@ def decline(user: User, *, proposal_id: str, reason: str) -> None:
 
 
 def _decide(user: User, proposal_id: str, version: int, reason: str, state: Proposal.State) -> None:
-    proposal, _ = find(user, Proposal.objects.all(), proposal_id, Right.REVIEW)
+    right = Right.DECIDE if state == Proposal.State.REJECTED else Right.REVIEW
+    proposal, _ = find(user, Proposal.objects.all(), proposal_id, right)
     check_text(reason, field="reason", limit=MAX_REASON_CHARS)
-    with scope_change(user, proposal.scope_id, Right.REVIEW) as change:
+    with scope_change(user, proposal.scope_id, right) as change:
         repeat = Proposal.objects.filter(id=proposal_id, state=state, decided_by=user.person)
         if repeat.filter(version=version, reason=reason).exists():
             return

@@ -67,7 +67,7 @@ def _permission(
 
 def grant_permission(user: User, *, scope_id: str, source_id: str | None) -> Permission:
     """For the scope's present consumers; with no source, for every source of the scope."""
-    with scope_change(user, scope_id, Right.OWN) as change:
+    with scope_change(user, scope_id, Right.CONSENT) as change:
         if source_id and not change.scope.sources.filter(id=source_id).exists():
             raise NotVisible
         return permit_in(change, user, source_id)
@@ -85,7 +85,7 @@ def permit_in(change: Change, user: User, source_id: str | None) -> Permission:
 
 def consent(user: User, *, scope_id: str, consumer_ids: Collection[str]) -> None:
     """Permits every source, and everything approved, for the consumers that the page showed."""
-    with scope_change(user, scope_id, Right.OWN) as change:
+    with scope_change(user, scope_id, Right.CONSENT) as change:
         if set(consumer_ids) != set(_consumer_ids(scope_id)):
             raise Stale("The list of assistants has changed. Please read it again.")
         if change.scope.awaits_extension:
@@ -95,7 +95,7 @@ def consent(user: User, *, scope_id: str, consumer_ids: Collection[str]) -> None
 
 def take_back_consent(user: User, *, scope_id: str) -> None:
     """Revokes every permission, so that nothing is delivered. Nothing is removed."""
-    with scope_change(user, scope_id, Right.OWN) as change:
+    with scope_change(user, scope_id, Right.CONSENT) as change:
         live = change.scope.permissions.filter(revoked_at=None)
         for permission_id in live.values_list("id", flat=True):
             change.log("permission.revoked", permission_id)
@@ -103,7 +103,7 @@ def take_back_consent(user: User, *, scope_id: str) -> None:
 
 
 def revoke_permission(user: User, *, scope_id: str, permission_id: str) -> None:
-    with scope_change(user, scope_id, Right.OWN) as change:
+    with scope_change(user, scope_id, Right.CONSENT) as change:
         live = change.scope.permissions.filter(id=permission_id, revoked_at=None)
         if live.update(revoked_at=change.now):
             change.log("permission.revoked", permission_id)

@@ -44,7 +44,7 @@ def add_statement(change: Change, user: User, text: str) -> SourceRevision:
 
 def state(user: User, *, scope_id: str, text: str, replaces_id: str = "") -> Proposal:
     """Proposes a preference, or with `replaces_id` the correction of that revision."""
-    with scope_change(user, scope_id, Right.OWN) as change:
+    with scope_change(user, scope_id, Right.CONSENT) as change:
         check_text(text, field="text", limit=MAX_CLAIM_CHARS, noun="statement")
         head = _head(scope_id, replaces_id) if replaces_id else None
         # Refused before the source is stored, because a file is not rolled back.

@@ -27,6 +27,11 @@ class Right(Enum):
     WITHDRAW = auto()
     # Inviting the owner of a scope that the token created.
     ENROL = auto()
+    # An owner's say over what is remembered: consent, statements, acknowledgement and erasure.
+    CONSENT = auto()
+    # Approving and rejecting, without a reviewer's other tools.
+    DECIDE = auto()
+    RECEIPT = auto()
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -44,6 +49,9 @@ _ROLES: dict[Right, tuple[Role, ...]] = {
     Right.PULL: (),
     Right.WITHDRAW: (Role.OWNER,),
     Right.ENROL: (),
+    Right.CONSENT: (Role.OWNER,),
+    Right.DECIDE: (Role.REVIEWER,),
+    Right.RECEIPT: tuple(Role),
 }
 # What each right of a token allows in a scope, and what its maker must hold there.
 _LENT: dict[str, tuple[Right, Right]] = {

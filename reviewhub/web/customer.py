@@ -74,7 +74,7 @@ def _state(request: HttpRequest, user: User, scope_id: str, form: Form) -> HttpR
 
 @page("GET", "POST")
 def memory(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
-    scope, can = find(user, Scope.objects.all(), scope_id, Right.OWN)
+    scope, can = find(user, Scope.objects.all(), scope_id, Right.CONSENT)
     form = StatementForm.of(request)
     if done := _state(request, user, scope_id, form):
         return done
@@ -99,7 +99,7 @@ def agree(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
 
 @page("POST")
 def answer(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
-    proposal, _ = find(user, Proposal.objects.all(), proposal_id, Right.OWN)
+    proposal, _ = find(user, Proposal.objects.all(), proposal_id, Right.CONSENT)
     scope_id, sent = proposal.scope_id, request.POST
     yes = sent.get("decision") == "approve"
     try:
@@ -131,7 +131,7 @@ def answer(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
 
 @page("GET", "POST")
 def correct(request: HttpRequest, user: User, record_id: str) -> HttpResponse:
-    record, _ = find(user, Record.objects.filter(erased_at=None), record_id, Right.OWN)
+    record, _ = find(user, Record.objects.filter(erased_at=None), record_id, Right.CONSENT)
     if record.head is None:
         raise Refusal("This is not remembered yet, so there is nothing to correct.")
     claim = record.head.proposal.claim
@@ -143,7 +143,7 @@ def correct(request: HttpRequest, user: User, record_id: str) -> HttpResponse:
 
 @page("POST")
 def withdraw(request: HttpRequest, user: User, record_id: str) -> HttpResponse:
-    record, _ = find(user, Record.objects.all(), record_id, Right.OWN)
+    record, _ = find(user, Record.objects.all(), record_id, Right.CONSENT)
     withdraw_records(user, scope_id=record.scope_id, record_ids=[record_id])
     messages.success(request, "Assistants no longer receive it.")
     return redirect("memory_page", record.scope_id)
@@ -151,7 +151,7 @@ def withdraw(request: HttpRequest, user: User, record_id: str) -> HttpResponse:
 
 @page("GET", "POST")
 def forget(request: HttpRequest, user: User, row_id: str) -> HttpResponse:
-    row, _ = find(user, ERASABLE.get(row_id[:3], Scope).objects.all(), row_id, Right.OWN)
+    row, _ = find(user, ERASABLE.get(row_id[:3], Scope).objects.all(), row_id, Right.CONSENT)
     target = Target.of(row)
     if isinstance(row, Scope) and not row.personal:
         return redirect("erase_scopes", row_id)
