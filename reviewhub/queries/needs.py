@@ -11,6 +11,7 @@ from reviewhub.models import AnswerCheck, Delivery, Proposal, Record, Revision, 
 from reviewhub.models.scopes import MovePlan
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
+from reviewhub.queries.compiled import Build, ids_of
 from reviewhub.queries.holds import open_holds
 from reviewhub.queries.queue import waiting_for, waiting_for_owner
 
@@ -18,6 +19,15 @@ EXPIRES_SOON = timedelta(days=14)
 LONG_WAIT = timedelta(days=14)
 # Older answers and expiries stay on their scope's pages.
 RECENT = timedelta(days=30)
+MOST = 99
+
+
+def _one_past(rows: QuerySet[Any], limit: int) -> QuerySet[Any, Any]:
+    return rows.order_by().values_list("pk")[: limit + 1]
+
+
+def _counted(user: User, *, rows: Build) -> QuerySet[Any, Any]:
+    return _one_past(rows(user), MOST)
 
 
 @dataclass(frozen=True)
@@ -26,8 +36,13 @@ class Tally:
     limit: int
 
     @classmethod
-    def of(cls, rows: QuerySet[Any], limit: int = 99) -> "Tally":
-        return cls(len(rows.order_by().values_list("pk")[: limit + 1]), limit)
+    def of(cls, rows: QuerySet[Any], limit: int = MOST) -> "Tally":
+        return cls(len(_one_past(rows, limit)), limit)
+
+    @classmethod
+    def for_user(cls, rows: Build, user: User) -> "Tally":
+        """As `of(rows(user))` but quicker, for the queries that `ids_of` can take."""
+        return cls(len(ids_of(_counted, user, rows=rows)), MOST)
 
     def __bool__(self) -> bool:
         return self.value > 0
@@ -107,11 +122,12 @@ def needs_of(user: User, now: datetime) -> list[Need]:
     returned = mine.filter(state=Proposal.State.CHANGES_REQUESTED, proposed_by=user.id)
     bare = mine.filter(state=Proposal.State.NEEDS_EVIDENCE)
     holds = open_holds(user).filter(scope__in=scope_ids(user, Right.OPERATE))
+    changes = Tally.for_user(waiting_for_owner, user)
     kinds = [
         ("holds", "Holds", "/holds/", Tally.of(holds)),
         ("extensions", "Scopes to sign for", "/#extensions", Tally.of(awaiting_signature(user))),
-        ("changes", "Changes to acknowledge", "/#changes", Tally.of(waiting_for_owner(user))),
-        ("reviews", "Proposals to review", "/review/", Tally.of(waiting_for(user))),
+        ("changes", "Changes to acknowledge", "/#changes", changes),
+        ("reviews", "Proposals to review", "/review/", Tally.for_user(waiting_for, user)),
         ("runs", "Runs to check", "/#runs", Tally.of(unchecked_runs(user, now))),
         ("expiring", "Records expiring", "/#expiring", Tally.of(expiring_for(user, now))),
         ("returned", "Sent back to you", "/review/?state=changes_requested", Tally.of(returned)),

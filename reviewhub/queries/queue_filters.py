@@ -1,6 +1,6 @@
 """A view of the queue: which proposals, in which order."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -36,7 +36,7 @@ class Filter:
 
     @property
     def query(self) -> str:
-        given = urlencode({name: value for name, value in asdict(self).items() if value})
+        given = urlencode({name: value for name, value in vars(self).items() if value})
         return f"?{given}" if given else ""
 
     @property
@@ -78,7 +78,8 @@ class Filter:
             "purpose": self.purpose,
             "proposed_by": self.proposer,
         }
-        rows = rows.filter(**{column: value for column, value in equal.items() if value})
+        if given := {column: value for column, value in equal.items() if value}:
+            rows = rows.filter(**given)
         if self.source:
             # Named outright: nearly always it is one revision, whose index needs no sorting.
             in_state = Proposal.objects.filter(source_revision=OuterRef("id"), state=state)

@@ -24,15 +24,15 @@ class Navigation:
 
     @cached_property
     def pending(self) -> Tally:
-        return Tally.of(waiting_for(self._user))
+        return Tally.for_user(waiting_for, self._user)
 
     @cached_property
     def holds(self) -> Tally:
-        return Tally.of(open_holds(self._user))
+        return Tally.for_user(open_holds, self._user)
 
     @cached_property
     def for_owner(self) -> Tally:
-        return Tally.of(waiting_for_owner(self._user))
+        return Tally.for_user(waiting_for_owner, self._user)
 
 
 def navigation(request: HttpRequest) -> dict[str, Any]:

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from reviewhub.models import Kind, Proposal, Role, Source
+from reviewhub.models import Kind, Proposal, Role, Source, SourceRevision
 from reviewhub.queries.access import live_memberships
 from reviewhub.queries.actors import COMMAND, SYSTEM, User
+from reviewhub.queries.compiled import ids_of
 from reviewhub.queries.people import names_of
 from reviewhub.queries.queue import revisions_to_review
 from reviewhub.queries.queue_filters import FOR_OWNER, ME, NOBODY, UNDECIDED, Filter, is_flagged
@@ -48,9 +51,8 @@ def filter_of(request: HttpRequest) -> Filter:
 @page("GET")
 def queue(request: HttpRequest, user: User) -> HttpResponse:
     chosen = filter_of(request)
-    revised = revisions_to_review(user).select_related("source").order_by("-id")
-    if chosen.scope:
-        revised = revised.filter(source__scope=chosen.scope)
+    revised = ids_of(_revised, user, *filter(None, [chosen.scope]))
+    notices = SourceRevision.objects.select_related("source").order_by("-id")
     rows = chosen.listed(user).values(
         *("id", "claim", "kind", "purpose", "scope_id", "proposed_at", "signed_at"),
         *("proposed_by", "assignee", "supersedes", "state", "source_revision__source"),
@@ -72,11 +74,18 @@ def queue(request: HttpRequest, user: User) -> HttpResponse:
         "chosen": chosen,
         "is_narrowed": replace(chosen, state="", sort="") != Filter(),
         "tabs": [(each, replace(chosen, state=each).query) for each in Proposal.State.values],
-        "selects": _selects(user, chosen, scopes, shown),
-        "revised": revised[:MAX_NOTICES],
+        "selects": partial(_selects, user, chosen, scopes, shown),
+        "revised": notices.filter(id__in=revised) if revised else [],
         "first": first_to_review if chosen.shown_state in UNDECIDED else None,
     }
     return render(request, "review/queue.html", context)
+
+
+def _revised(user: User, scope_id: str = "") -> QuerySet[SourceRevision, str]:
+    rows = revisions_to_review(user)
+    if scope_id:
+        rows = rows.filter(source__scope=scope_id)
+    return rows.order_by("-id").values_list("id", flat=True)[:MAX_NOTICES]
 
 
 def _described(
@@ -100,7 +109,7 @@ def _described(
     return row | {
         "proposer": proposer,
         "about": " · ".join(filter(None, about)),
-        "badges": [badge for badge, applies in badges.items() if applies],
+        "badges": tuple(badge for badge, applies in badges.items() if applies),
     }
 
 

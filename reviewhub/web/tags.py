@@ -1,9 +1,11 @@
 """Filters for every template."""
 
 from datetime import datetime
+from functools import lru_cache
 from html import escape
 
 from django import template
+from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from reviewhub.queries.standing import WAITING, Standing
@@ -107,6 +109,13 @@ def words(code: str) -> str:
 def badge(state: str) -> SafeString:
     label = getattr(state, "label", None) or words(state)
     return _html(f'<span class="badge {_TONE_OF.get(state, "")}">{escape(label)}</span>')
+
+
+@register.filter
+@lru_cache(maxsize=256)
+def badges(pairs: tuple[tuple[str, str], ...]) -> SafeString:
+    """Each pair is a tone and a label. A page of rows has only a few different sets."""
+    return format_html_join("", '<span class="badge {}">{}</span>', pairs)
 
 
 @register.filter

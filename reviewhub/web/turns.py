@@ -5,15 +5,19 @@ only: the decision itself is guarded by the scope's lock.
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from django.conf import settings
 from django.core.cache import cache as local_cache
 from django.core.cache.backends.redis import RedisCache
+from django.db.models import QuerySet
 from redis import RedisError
 
+from reviewhub.models import Proposal
 from reviewhub.queries.actors import User
+from reviewhub.queries.compiled import ids_of
 from reviewhub.queries.queue_filters import Filter
 
 TURN_SECONDS = 300
@@ -49,9 +53,15 @@ def first_free(user: User, proposal_ids: Iterable[str]) -> str | None:
 
 
 def _ahead(user: User, chosen: Filter, after: str, *, descending: bool) -> Iterator[str]:
-    ids = chosen.offered(user).order_by("-id" if descending else "id").values_list("id", flat=True)
-    if not after:
-        yield from ids[:LOOKAHEAD]
-        return
-    for side in ("id__lt", "id__gt") if descending else ("id__gt", "id__lt"):
-        yield from ids.filter(**{side: after})[:LOOKAHEAD]
+    sides = ("id__lt", "id__gt") if descending else ("id__gt", "id__lt")
+    # Filters are too many to keep the SQL of each, and one of them runs a query of its own.
+    run: Callable[..., Iterable[str]] = partial(ids_of, _side) if chosen == Filter() else _side
+    for side in sides if after else ("",):
+        yield from run(user, after, chosen=chosen, side=side, descending=descending)
+
+
+def _side(
+    user: User, after: str, *, chosen: Filter, side: str, descending: bool
+) -> QuerySet[Proposal, str]:
+    rows = chosen.offered(user).filter(**({side: after} if side else {}))
+    return rows.order_by("-id" if descending else "id").values_list("id", flat=True)[:LOOKAHEAD]
