@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from hashlib import sha256
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -85,7 +87,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "reviewhub.web.static.StaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "reviewhub.api.middleware.ApiMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -115,8 +117,12 @@ TEMPLATES = [
     }
 ]
 FORM_RENDERER = "reviewhub.web.forms.Renderer"
-STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets("static")]
+# Any change to a file gives all of them a new address, so a browser may keep them for good.
+_static = [path.read_bytes() for path in sorted(_assets("static").rglob("*")) if path.is_file()]
+_static += [version(name).encode() for name in ("django-allauth", "django-htmx")]
+STATIC_URL = f"/static/{sha256(b''.join(_static)).hexdigest()[:12]}/"
+WHITENOISE_IMMUTABLE_FILE_TEST = f"^{STATIC_URL}"
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
 USE_I18N = False
 TIME_ZONE = "UTC"

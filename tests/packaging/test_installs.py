@@ -44,8 +44,10 @@ def test_an_installed_copy_runs_the_main_job(package, page, tmp_path):
     run(*pip, "install", "--no-compile", "--constraint", constraints, target, cwd=tmp_path)
 
     with Server(tmp_path / "server", programs=programs, PYTHONPATH="") as server:
+        with urlopen(server.url) as reply:
+            prefix = re.search(r"/static/\w+/", reply.read().decode())[0]
         for name in ("css/base.css", "js/app.js"):
-            with urlopen(f"{server.url}/static/{name}") as reply:
+            with urlopen(f"{server.url}{prefix}{name}") as reply:
                 [installed] = programs.parent.glob(f"lib/*/*/reviewhub/_static/{name}")
                 assert reply.read() == installed.read_bytes()
         walk_the_main_job(page, server)
