@@ -21,6 +21,7 @@ lint: .venv/requirements-dev.installed
 
 bench: .venv/requirements-dev.installed
 	$(BIN)/python -m benchmarks $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.journal)
 
 lock:
 	$(COMPILE) --output-file requirements.txt

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from benchmarks.client import Client, Page, expect
 from benchmarks.server import Server, wait_for
 
+OWNER, REVIEWER = "owner@example.com", "reviewer@example.com"
 PAGE_ROWS = 50
 WARM_UP = 3
 POLL_SECONDS = 0.01
@@ -18,6 +19,7 @@ POLL_SECONDS = 0.01
 
 @dataclass(frozen=True)
 class Seeded:
+    password: str
     scope_id: str
     source_ids: list[str]
     # Newest first: the records that are really in the store, so that a run can take them.
@@ -29,7 +31,9 @@ class Seeded:
 @dataclass(frozen=True)
 class Context:
     server: Server
+    # Signed in as the scope's reviewer, and as its owner.
     client: Client
+    owner: Client
     size: int
     seeded: Seeded
     samples: int

@@ -5,19 +5,13 @@ import os
 import secrets
 import signal
 import subprocess
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
-from multiprocessing import get_context
-from pathlib import Path
 
 import click
-import django
 
-from benchmarks.client import Client, expect
-from benchmarks.context import Context, Seeded
-from benchmarks.measure import REVIEWER, SIGN_IN
+from benchmarks.client import expect
+from benchmarks.context import Seeded
 from benchmarks.server import BIN, Server
+from benchmarks.stage import in_django, progress, scratch_server, signed_in
 from benchmarks.timings import journal
 
 
@@ -33,26 +27,20 @@ def main(entries: str, samples: int) -> None:
 
 
 def _measure(size: int, samples: int) -> dict[str, object]:
-    password = secrets.token_urlsafe()
-    with (
-        tempfile.TemporaryDirectory(prefix="reviewhub-bench-") as folder,
-        Server(Path(folder)) as server,
-    ):
+    with scratch_server() as server:
         server.stop()
-        click.echo(f"{size:,} entries: seeding", err=True)
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            seeded = pool.submit(_seed, server.environment, size, password).result()
+        progress(f"{size:,} entries: seeding")
+        seeded = in_django(server, _seed, size)
         server.start()
-        with closing(Client(server.url)) as client:
-            client.submit(client.get(SIGN_IN), login=REVIEWER, password=password)
-            timings = journal.measure(Context(server, client, size, seeded, samples))
+        progress(f"{size:,} entries: pages and proofs")
+        with signed_in(server, size, seeded, samples) as context:
+            timings = journal.measure(context)
+        progress(f"{size:,} entries: audit")
         return {"latency_ms": timings.percentiles(), "audit": _audit(server)}
 
 
-def _seed(environment: dict[str, str], size: int, password: str) -> Seeded:
+def _seed(size: int) -> Seeded:
     """One real record for each hundred entries. The rest are entries with no rows behind them."""
-    os.environ.update(environment, DJANGO_SETTINGS_MODULE="reviewhub.settings", REDIS_URL="")
-    django.setup()
     from django.db import connection
 
     from benchmarks.seed import seed
@@ -61,9 +49,7 @@ def _seed(environment: dict[str, str], size: int, password: str) -> Seeded:
     from reviewhub.models.fields import ordered_id
     from reviewhub.queries.actors import SYSTEM
 
-    seeded = seed(max(size // 100, 200), REVIEWER, password)
-    if connection.vendor == "sqlite":
-        connection.cursor().execute("PRAGMA cache_size = -1000000")
+    seeded = seed(max(size // 100, 200))
     while (missing := size - JournalHead.objects.get().size) > 0:
         with scope_change(SYSTEM, seeded.scope_id, None) as change:
             for _ in range(min(missing, 20_000)):

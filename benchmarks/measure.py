@@ -2,68 +2,79 @@
 
 import os
 import pkgutil
-import secrets
+import signal
 import subprocess
-import tempfile
 import time
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 from importlib import import_module
-from multiprocessing import get_context
 from pathlib import Path
-
-import click
-import django
+from typing import Any
 
 from benchmarks import timings
 from benchmarks.client import Client, expect
-from benchmarks.context import Context, Seeded
+from benchmarks.context import Context
 from benchmarks.server import Server
+from benchmarks.stage import SIGN_IN, fill, progress, scratch_server, signed_in
 
-NAMES = sorted(module.name for module in pkgutil.iter_modules(timings.__path__))
-REVIEWER = "reviewer@example.com"
-SIGN_IN = "/accounts/login/"
+# These run after the others, in this order: each adds or removes what those before it count on.
+_LAST = ["runs", "work", "stores", "bundles", "api", "inbox", "imports", "changes", "removal"]
+_FOUND = {module.name for module in pkgutil.iter_modules(timings.__path__)}
+NAMES = [*sorted(_FOUND - {*_LAST}), *_LAST]
 
 
-def measure(size: int, names: Sequence[str], samples: int) -> dict[str, object]:
-    password = secrets.token_urlsafe()
-    with (
-        tempfile.TemporaryDirectory(prefix="reviewhub-bench-") as folder,
-        Server(Path(folder)) as server,
-    ):
-        figures: dict[str, object] = {"first_start_s": _seconds_to_first_page(server)}
+def measure(
+    size: int, names: Collection[str], samples: int, limit: int, keep: Path | None
+) -> dict[str, Any]:
+    """Whatever goes wrong is listed under "failed", beside the figures that were taken."""
+    figures: dict[str, Any] = {"latency_ms": {}, "failed": {}}
+    with _noting_failure(figures, "server"), scratch_server() as server:
+        figures["first_start_s"] = _seconds_to_first_page(server)
         server.stop()
-        click.echo(f"{size:,} records: seeding", err=True)
-        # Django's settings are fixed for the life of a process, and each size has its own.
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            seeded = pool.submit(_seed, server.environment, size, password).result()
+        progress(f"{size:,} records: seeding")
+        seeded = fill(server, size, keep)
+        # Or the first timed commits would wait for the disk to take the seeded data.
+        os.sync()
         server.start()
         figures["later_start_s"] = _seconds_to_first_page(server)
-
-        latencies: dict[str, dict[str, float]] = {}
-        with closing(Client(server.url)) as client:
-            home = client.submit(client.get(SIGN_IN), login=REVIEWER, password=password)
-            expect(home.path != SIGN_IN, "the reviewer is not signed in")
-            context = Context(server, client, size, seeded, samples)
-            for name in names:
-                click.echo(f"{size:,} records: {name}", err=True)
-                measured = import_module(f"{timings.__name__}.{name}").measure(context)
-                latencies |= measured.percentiles()
+        with signed_in(server, size, seeded, samples) as context:
+            for name in sorted(names, key=NAMES.index):
+                progress(f"{size:,} records: {name}")
+                with _noting_failure(figures, name), _time_limit(limit):
+                    figures["latency_ms"] |= _run(name, context)
+        figures["memory_mib"] = _resident_mib(server)
+        figures["load_average"] = round(os.getloadavg()[0], 1)
         expect("Traceback" not in server.log, server.log)
-        return figures | {
-            "latency_ms": latencies,
-            "memory_mib": _resident_mib(server),
-            "load_average": round(os.getloadavg()[0], 1),
-        }
+    return figures
 
 
-def _seed(environment: dict[str, str], size: int, password: str) -> Seeded:
-    os.environ.update(environment, DJANGO_SETTINGS_MODULE="reviewhub.settings", REDIS_URL="")
-    django.setup()
-    from benchmarks.seed import seed
+def _run(name: str, context: Context) -> dict[str, dict[str, float]]:
+    # A connection may have been left idle for too long, or in the middle of an answer.
+    with closing(context.client), closing(context.owner):
+        measured = import_module(f"{timings.__name__}.{name}").measure(context)
+    return dict(measured.percentiles())
 
-    return seed(size, REVIEWER, password)
+
+@contextmanager
+def _noting_failure(figures: dict[str, Any], name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        figures["failed"][name] = f"{type(error).__name__}: {error}"
+        progress(f"{name} failed: {error}")
+
+
+@contextmanager
+def _time_limit(seconds: int) -> Iterator[None]:
+    def give_up(*_: object) -> None:
+        raise TimeoutError(f"It took more than {seconds} s.")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
 
 
 def _seconds_to_first_page(server: Server) -> float:

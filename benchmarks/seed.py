@@ -1,6 +1,7 @@
 """Fills an empty installation through the product's actions. Needs Django set up."""
 
 import random
+import secrets
 from collections.abc import Iterator
 from itertools import product
 
@@ -9,7 +10,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from benchmarks.client import expect
-from benchmarks.context import Seeded
+from benchmarks.context import OWNER, REVIEWER, Seeded
 from reviewhub.actions.accounts import accept_invitation, create_first_account, issue_sign_in_link
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.change import CHUNK, scope_change
@@ -32,15 +33,18 @@ SYLLABLES = [consonant + vowel for consonant in "bdklmnrstv" for vowel in "aeiou
 WORDS = random.Random(1).sample(["".join(each) for each in product(SYLLABLES, repeat=3)], 5_000)
 
 
-def seed(size: int, email: str, password: str) -> Seeded:
-    """`size` records and as many pending proposals, in a scope that `email` reviews."""
+def seed(size: int) -> Seeded:
+    """`size` records and as many pending proposals, in one scope."""
+    if connection.vendor == "sqlite":
+        # For this connection only: nothing is timed here, and a crash loses only made-up data.
+        for pragma in ("synchronous = OFF", "cache_size = -1000000", "wal_autocheckpoint = 100000"):
+            connection.cursor().execute(f"PRAGMA {pragma}")
+    password = secrets.token_urlsafe()
     token = _token(issue_sign_in_link(COMMAND))
-    first = create_first_account(
-        token=token, name="Owner", email="owner@example.com", password=password
-    )
+    first = create_first_account(token=token, name="Owner", email=OWNER, password=password)
     owner = User(first, "password")
     scope = create_scope(owner, name="benchmark", workspace=local_workspace(owner))
-    token = _token(invite(owner, scope_id=scope.id, email=email, roles=["reviewer"]))
+    token = _token(invite(owner, scope_id=scope.id, email=REVIEWER, roles=["reviewer"]))
     invited = accept_invitation(token=token, user=None, name="Reviewer", password=password)
     reviewer = User(invited, "password")
     _work()
@@ -61,6 +65,7 @@ def seed(size: int, email: str, password: str) -> Seeded:
         with connection.cursor() as cursor:
             cursor.execute("ANALYZE")
     return Seeded(
+        password=password,
         scope_id=scope.id,
         source_ids=list(scope.sources.values_list("id", flat=True)),
         record_ids=written[::-1],

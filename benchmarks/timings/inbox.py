@@ -1,12 +1,6 @@
 """An inbox's page, and from starting a session until its note is a proposal."""
 
-import subprocess
-import sys
-from contextlib import closing
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from urllib.parse import urlsplit
 
 from benchmarks.client import Client, Page
 from benchmarks.context import POLL_SECONDS, Context, Timings
@@ -19,17 +13,7 @@ def _with_proposals(client: Client, path: str) -> Page | None:
 
 
 def measure(context: Context) -> Timings:
-    """Signs in as the first account, which owns the scope."""
-    command = [str(Path(sys.executable).with_name("reviewhub")), "login-link"]
-    printed = subprocess.check_output(command, env=context.server.environment, text=True)
-    link = next(word for word in printed.split() if word.startswith("http"))
-    with closing(Client(context.server.url)) as owner:
-        owner.submit(owner.get(urlsplit(link).path))
-        return _as_owner(replace(context, client=owner))
-
-
-def _as_owner(context: Context) -> Timings:
-    timings, client = Timings(), context.client
+    timings, client = Timings(), context.owner
     scope = f"/scopes/{context.seeded.scope_id}/"
     for number in context.rounds:
         store = client.submit(client.get(f"{scope}stores/"), name=f"Inbox {number}")

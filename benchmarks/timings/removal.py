@@ -1,13 +1,8 @@
 """From confirming a withdrawal until the memory is gone, and an erasure until its receipt."""
 
-import subprocess
-import sys
-from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
-from urllib.parse import urlsplit
 
-from benchmarks.client import Client, expect
+from benchmarks.client import expect
 from benchmarks.context import Context, Timings
 
 # Each erasure rewrites SQLite's whole file, so there are few of them.
@@ -15,16 +10,7 @@ ERASURES = 3
 
 
 def measure(context: Context) -> Timings:
-    """Signs in as the first account, which owns the scope."""
-    command = [str(Path(sys.executable).with_name("reviewhub")), "login-link"]
-    printed = subprocess.check_output(command, env=context.server.environment, text=True)
-    link = next(word for word in printed.split() if word.startswith("http"))
-    with closing(Client(context.server.url)) as owner:
-        owner.submit(owner.get(urlsplit(link).path))
-        return _as_owner(replace(context, client=owner))
-
-
-def _as_owner(context: Context) -> Timings:
+    context = replace(context, client=context.owner)
     timings, client = Timings(warm_up=0), context.client
     for _ in range(ERASURES):
         # Taken off the list, so that no later timing asks for it.
