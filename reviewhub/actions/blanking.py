@@ -8,7 +8,7 @@ from reviewhub.models.erasures import Erasure
 
 INDEXES_PER_ENTRY = 1_000
 # Who held which right and key must stay provable, and these never quote a claim.
-_NEVER_BLANKED = r"^(member|policy|permission|account|passkey|key)\."
+NEVER_BLANKED = ("member", "policy", "permission", "account", "passkey", "key", "token")
 
 
 def tally(erasure: Erasure, what: str, number: int) -> None:
@@ -18,7 +18,7 @@ def tally(erasure: Erasure, what: str, number: int) -> None:
 
 def blankable(entries: QuerySet[Entry]) -> QuerySet[Entry]:
     filled = entries.filter(detail__isnull=False).exclude(detail=b"{}")
-    return filled.exclude(action__regex=_NEVER_BLANKED)
+    return filled.exclude(action__regex=rf"^({'|'.join(NEVER_BLANKED)})\.")
 
 
 def blank(change: Change, erasure: Erasure, entries: QuerySet[Entry]) -> int:

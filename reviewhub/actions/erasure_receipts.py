@@ -50,11 +50,15 @@ def _out_of_reach(erasure: Erasure, *, local: bool) -> list[str]:
         "The keyed fingerprint of each claim, which keeps it from being proposed again.",
         "The stores themselves, and memories in them that are not these records.",
         *(
-            f"Source {source_id} keeps its text: something else cites it, or it is on legal hold."
+            f"Source {source_id} keeps its text: it is still in use, or on legal hold."
             for source_id in erasure.shared_sources
         ),
         *left_in_inboxes(erasure),
     ]
+    if erasure.kind == Erasure.Kind.SCOPE:
+        limits.append(
+            "The scope's name, its members' accounts, and its agents' and tokens' set-up."
+        )
     if connection.vendor == "postgresql":
         limits.append("PostgreSQL's own files: dead rows, its write-ahead log, and replicas.")
     if not local:

@@ -15,12 +15,12 @@ from reviewhub.models.imports import FormerWording
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import Refusal, Stale
-from reviewhub.queries.removal import Target, erasure_of, item_for, proposals_of
+from reviewhub.queries.removal import Target, erasure_of, item_for, proposals_of, twins_of
 
 
 def erase(user: User, row: Record | Proposal | Source | Scope, *, confirmation: str) -> Erasure:
     """Asking again returns the erasure that is already under way."""
-    with scope_change(user, Target.of(row).scope_id, Right.OWN) as change:
+    with scope_change(user, Target.of(row).scope_id, Right.CONSENT) as change:
         target = Target.of(row)
         if earlier := erasure_of(target.id):
             return earlier
@@ -53,17 +53,11 @@ def tombstone(change: Change, erasure: Erasure, model: type[Source | Scope], row
         change.log("erasure.requested", row_id, related=[erasure.id])
 
 
-def _twins(change: Change, proposals: Collection[Proposal]) -> set[str]:
-    """Other proposals of the same claims that never became a record, such as rejected ones."""
-    same = Proposal.objects.filter(
-        fingerprint__in={each.fingerprint for each in proposals}, revision=None, replaces=None
-    ).exclude(id__in=[each.id for each in proposals])
-    held = change.scope.legal_holds.values("target_id")
-    return set(same.exclude(source_revision__source__in=held).values_list("record_key", flat=True))
-
-
 def _enrol(change: Change, erasure: Erasure, target_ids: Collection[str]) -> None:
-    ids = sorted({*target_ids, *_twins(change, list(proposals_of(target_ids).only("fingerprint")))})
+    twins = twins_of(change.scope_id, proposals_of(target_ids)).only("record_key", "replaces")
+    ids = sorted(
+        {*target_ids, *(each.id if each.replaces_id else each.record_key for each in twins)}
+    )
     ErasureItem.objects.bulk_create(
         (ErasureItem(erasure=erasure, target_id=each) for each in ids), ignore_conflicts=True
     )

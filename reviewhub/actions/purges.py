@@ -27,6 +27,7 @@ from reviewhub.models import (
     SourceRevision,
 )
 from reviewhub.models.erasures import Erasure
+from reviewhub.queries.actors import SYSTEM
 from reviewhub.queries.installation import files, source_folder
 from reviewhub.queries.removal import proposals_of
 
@@ -110,12 +111,16 @@ def sources_of(erasure: Erasure) -> QuerySet[Source]:
 
 
 def purge_source(change: Change, erasure: Erasure, source: Source) -> None:
-    """All of it if nothing cites it. Otherwise only old revisions that the erased alone cited."""
+    """All of it unless it is in use. Otherwise only old revisions that the erased alone cited."""
     held = change.scope.legal_holds.filter(target_id__in=[source.id, source.scope_id]).exists()
     entries = Entry.objects.filter(subject_id=source.id)
+    # The end of a record's retention is nobody's decision to destroy a live document.
+    unchosen = erasure.requested_by == SYSTEM.id and not (
+        source.withdrawn_at or change.scope.withdrawn_at or source.is_statement
+    )
     if held and not source.erased_at:
         erasure.shared_sources.append(source.id)
-    elif Proposal.objects.filter(source_revision__source=source).exists():
+    elif unchosen or Proposal.objects.filter(source_revision__source=source).exists():
         erasure.shared_sources.append(source.id)
         old = source.revisions.filter(
             id__in=erasure.cited, number__lt=source.head_number, proposals=None
@@ -130,7 +135,9 @@ def purge_source(change: Change, erasure: Erasure, source: Source) -> None:
         _purge_source_revisions(change, erasure, source, old)
     else:
         tombstone(change, erasure, Source, source.id)
-        Source.objects.filter(id=source.id).update(title=f"Erased {source.id}")
+        Source.objects.filter(id=source.id).update(
+            title=f"Erased {source.id}", heartbeat_every=None, heartbeat_due_at=None
+        )
         blank(change, erasure, entries)
         purge_holds(change, erasure, Hold.objects.filter(target_id=source.id))
         _purge_source_revisions(change, erasure, source, source.revisions.all())

@@ -34,7 +34,8 @@ def place_legal_hold(user: User, row: Record | Source | Scope, *, reason: str) -
     with scope_change(user, target.scope_id, Right.OWN) as change:
         check_text(reason, field="reason", limit=MAX_REASON_CHARS)
         row.refresh_from_db()
-        going = target.items and target.sources().exclude(erased_at=None).exists()
+        doomed = target.proposals().filter(source_revision__source__erased_at__isnull=False)
+        going = target.items and doomed.exists()
         if row.erased_at or change.scope.erased_at or going:
             raise Stale("Its erasure has already begun, and cannot be stopped.")
         if LegalHold.objects.filter(target_id=row.id).exists():

@@ -226,6 +226,16 @@ def _clean(
     def unredacted() -> list[MemoryVersion]:
         return [each for each in _holding(provider, store, wanted) if each.id not in spared]
 
+    def deletions() -> list[MemoryVersion]:
+        """Each keeps the memory's path, which an agent tends to name after its text."""
+        listed = provider.versions.list(store.provider_id)
+        ours = (each for each in listed if each.memory_id in by_memory and not each.redacted)
+        return [each for each in ours if each.operation == "deleted"]
+
+    # These go first: after a restart, only the versions with the text lead to them.
+    redact_all(provider, store, deletions(), progress)
+    if deletions():
+        raise NotApplied("The provider still shows an inbox deletion that is not redacted")
     redact_all(provider, store, unredacted(), progress)
     if unredacted():
         raise NotApplied("The provider still shows an inbox version that is not redacted")

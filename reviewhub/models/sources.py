@@ -5,6 +5,7 @@ from reviewhub.models.people import Person
 from reviewhub.models.scopes import Scope
 
 CHUNK_CHARS = 8_000
+STATEMENT_TITLE = "Owner's statement of"
 
 
 class Source(models.Model):
@@ -30,6 +31,12 @@ class Source(models.Model):
                 name="heartbeats_due",
             ),
         ]
+
+    @property
+    def is_statement(self) -> bool:
+        """An owner's own words for one claim, and nothing else."""
+        untouched = self.head_number == 1 and self.heartbeat_every is None
+        return untouched and self.title.startswith(STATEMENT_TITLE)
 
 
 class SourceRevision(models.Model):

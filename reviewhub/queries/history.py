@@ -15,6 +15,7 @@ from reviewhub.queries.journal import (
     lines_of,
     naming,
     search,
+    unindexed,
 )
 from reviewhub.queries.standing import Standing
 from reviewhub.queries.wording import names
@@ -96,6 +97,24 @@ def deliverable_at(
     ]
 
 
+def _silent(source_ids: set[str], moment: datetime, end: int) -> set[str]:
+    """The sources whose heartbeat was overdue. It counts from the last push, or from its start."""
+    beating: dict[str, tuple[datetime, int]] = {}
+    for line in about("subject_id", source_ids, "source.heartbeat_set", before=end):
+        began, _ = beating.pop(line.subject_id, (line.time, 0))
+        if seconds := (line.detail or {}).get("seconds"):
+            beating[line.subject_id] = began, seconds
+    silent = set()
+    for source_id, (began, seconds) in beating.items():
+        pushes = Entry.objects.alias(kind=unindexed("action")).filter(
+            subject_id=source_id, kind__in=["source.confirmed", "source.revised"], index__lt=end
+        )
+        last = max([began, *(line.time for line in lines_of(pushes.order_by("-index")[:1]))])
+        if last + timedelta(seconds=seconds) <= moment:
+            silent.add(source_id)
+    return silent
+
+
 class _Past:
     def __init__(self, scope_id: str, moment: datetime, accepted: Sequence[Line]) -> None:
         self._moment, end = moment, index_at(moment)
@@ -125,6 +144,7 @@ class _Past:
             line.subject_id: line.related[0]
             for line in about("subject_id", sources, "source.revised", before=end)
         }
+        self._silent = _silent(sources, moment, end)
         wholes = [scope_id, *sources]
         withdrawals = about("subject_id", wholes, "source.withdrawn", "scope.withdrawn", before=end)
         self._withdrawn = {line.subject_id for line in withdrawals}
@@ -163,6 +183,7 @@ class _Past:
             Standing.DISPUTED: stands("record.disputed", "record.dispute_resolved"),
             Standing.REPLACED: head.subject_id != revision_id,
             Standing.SOURCE_CHANGED: self._heads.get(source) != cited,
+            Standing.SOURCE_SILENT: source in self._silent,
             Standing.EXPIRED: revision and self._expired(revision),
             Standing.UNPERMITTED: not wholes & self._permitted,
             Standing.HELD: opened - {e.subject_id for e in lines if e.action == "hold.cleared"},

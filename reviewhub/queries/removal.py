@@ -27,6 +27,20 @@ def proposals_of(target_ids: Collection[str]) -> QuerySet[Proposal]:
     return Proposal.objects.filter(Q(record_key__in=target_ids) | Q(id__in=target_ids))
 
 
+def twins_of(scope_id: str, going: QuerySet[Proposal]) -> QuerySet[Proposal]:
+    """Other proposals of the same claims that never took effect, such as rejected ones."""
+    others = Proposal.objects.filter(fingerprint__in=going.values("fingerprint"))
+    others = others.exclude(id__in=going.values("id"))
+    surviving = others.filter(revision__accepted_at__isnull=False).values("fingerprint")
+    held = LegalHold.objects.filter(scope=scope_id).values("target_id")
+    return (
+        others.filter(revision__accepted_at=None)
+        .filter(Q(replaces=None) | ~Q(fingerprint__in=surviving))
+        .exclude(record_key__in=held)
+        .exclude(source_revision__source__in=held)
+    )
+
+
 def sends_with(revisions: QuerySet[Revision]) -> QuerySet[Send]:
     """An abandoned send may date from before its run left the revision out."""
     items = DeliveryItem.objects.filter(revision__in=revisions)
@@ -80,6 +94,14 @@ class Target:
             )
         return Proposal.objects.filter(scope=self.scope_id)
 
+    def erased_proposals(self) -> QuerySet[Proposal]:
+        own = self.proposals()
+        if self.kind == Erasure.Kind.SCOPE:
+            return own
+        # Read now: nested in a preview's queries, this is deeper than SQLite can parse.
+        twins = list(twins_of(self.scope_id, own).values_list("id", flat=True))
+        return Proposal.objects.filter(Q(id__in=own) | Q(id__in=twins))
+
     def revisions(self) -> QuerySet[Revision]:
         return Revision.objects.filter(proposal__in=self.proposals())
 
@@ -91,13 +113,13 @@ class Target:
     def sources(self) -> QuerySet[Source]:
         if self.kind == Erasure.Kind.SCOPE:
             return Source.objects.filter(scope=self.id, erased_at=None)
-        cited = self.proposals().values("source_revision__source")
+        cited = self.erased_proposals().values("source_revision__source")
         return Source.objects.filter(Q(id__in=cited) | Q(id=self.id))
 
     def shared_sources(self) -> QuerySet[Source]:
         """Those that something else cites, so that their text stays."""
         others = Proposal.objects.filter(source_revision__source=OuterRef("id"))
-        return self.sources().filter(Exists(others.exclude(id__in=self.proposals())))
+        return self.sources().filter(Exists(others.exclude(id__in=self.erased_proposals())))
 
     def recipients(self) -> QuerySet[Send]:
         marked = sends_with(self.revisions()).exclude(marked_at=None)

@@ -1,15 +1,17 @@
 """What happened in a period, for a compliance officer. Headers give all but the roles."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from heapq import merge
 
 from reviewhub.queries.batches import batched
 from reviewhub.queries.journal import Filter, Line, Reader, about, index_at, search_all
 from reviewhub.queries.wording import Worded, names, worded
 
 LISTED = 200
+EXPORTS = ("bundle.exported", "journal.exported", "store.exported")
 
 
 @dataclass
@@ -47,7 +49,7 @@ def report(reader: Reader, scope_id: str, since: datetime, until: datetime) -> R
     def during(action: str) -> Iterator[Line]:
         return search_all(reader, replace(period, action=action))
 
-    def section(title: str, action: str, lines: Iterator[Line], ended_by: str = "") -> Section:
+    def section(title: str, action: str, lines: Iterable[Line], ended_by: str = "") -> Section:
         made = Section(title, action, ended_by.partition(".")[2])
         for batch in batched(lines, LISTED):
             if not made.count:
@@ -81,6 +83,12 @@ def report(reader: Reader, scope_id: str, since: datetime, until: datetime) -> R
         ),
         section("Holds", "hold.opened", during("hold.opened"), "hold.cleared"),
         section("Refused deliveries", "delivery.refused", during("delivery.refused")),
+        section("Tokens", "token.made", during("token.made"), "token.revoked"),
+        section(
+            "Exports",
+            ", ".join(EXPORTS),
+            merge(*map(during, EXPORTS), key=lambda line: -line.index),
+        ),
         section(
             "Erasures",
             "erasure.requested",

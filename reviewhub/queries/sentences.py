@@ -113,6 +113,7 @@ SENTENCES = {
     "session.interrupt_requested": "asked to interrupt the session of {subject}",
     "session.interrupted": "interrupted the session of {subject}",
     "source.confirmed": "confirmed that {subject} is unchanged",
+    "source.heartbeat_missed": "noted that {subject} was not confirmed in time",
     "source.heartbeat_set": "set how often {subject} must be confirmed",
     "source.reconciled": "compared the records of {subject} with its new revision",
     "source.revised": "added a revision of {subject}",

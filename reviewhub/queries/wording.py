@@ -22,7 +22,10 @@ _PAGES = {
     "wrk": "/runs/{}/",
     "pul": "/runs/{}/",
 }
-_QUOTED = ("claim", "title", "sentence", "reason", "summary", "roles", "email", "name", "factor")
+_QUOTED = (
+    *("claim", "title", "sentence", "reason", "summary"),
+    *("roles", "rights", "email", "name", "factor"),
+)
 
 
 @dataclass(frozen=True)

@@ -138,13 +138,13 @@ def confirm_erasure(request: HttpRequest, user: User, area: str, row_id: str) ->
         with form.catching():
             erasure = erase(user, row, confirmation=form.cleaned_data["confirmation"])
             return redirect("erasure", erasure.id)
-    shared = target.shared_sources()
+    shared, proposals = target.shared_sources(), target.erased_proposals()
     return render_form(
         request,
         "removal/erase.html",
         form,
-        proposals=target.proposals().count(),
-        revisions=target.revisions().count(),
+        proposals=proposals.count(),
+        revisions=proposals.filter(revision__isnull=False).count(),
         shared=_some(shared.order_by("id")),
         sources=_some(target.sources().exclude(id__in=shared).order_by("id")),
         **_preview(user, target, area, row),
@@ -179,7 +179,7 @@ def progress(request: HttpRequest, user: User, erasure_id: str) -> HttpResponse:
 
 @page("GET")
 def receipt(request: HttpRequest, user: User, erasure_id: str) -> HttpResponse:
-    erasure, _ = find(user, Erasure.objects.exclude(finished_at=None), erasure_id, Right.READ)
+    erasure, _ = find(user, Erasure.objects.exclude(finished_at=None), erasure_id, Right.RECEIPT)
     disposition = f'attachment; filename="{erasure.id}.dsse.json"'
     return HttpResponse(
         erasure.envelope, "application/json", headers={"Content-Disposition": disposition}

@@ -11,12 +11,16 @@ from django.utils import timezone
 from reviewhub.actions.change import scope_change
 from reviewhub.actions.members import set_roles
 from reviewhub.actions.permissions import revoke_permission
+from reviewhub.actions.sources import Upload, revise_source, set_heartbeat
+from reviewhub.actions.tokens import make_token
 from reviewhub.formats.merkle import leaf_hash
 from reviewhub.models import Entry
 from reviewhub.queries.history import deliverable_at
 from reviewhub.queries.journal import Filter, Reader, search_all
 from reviewhub.queries.report import report
-from tests.support.world import actions, client_of, standing_of, work
+from tests.proof import bundles
+from tests.support.clock import Clock
+from tests.support.world import RULES, actions, client_of, standing_of, work
 
 
 def listed(user, path="/journal/", **query):
@@ -156,11 +160,34 @@ def test_the_report(world, role):
     revision = world.stored()
     world.edit_store(revision, content="changed")
     world.run(revision)
+    make_token(world.owner, scope_id=world.scope.id, name="Agent")
+    bundles.exported(world)
+    exported(world.owner, "csv")
     user = getattr(world, role)
     made = report(Reader.of(user), world.scope.id, since, timezone.now())
     assert sorted(made.approvers) == [("Reviewer", 1, 0), ("Reviewer", 1, 1)]
-    assert [section.count for section in made.sections] == [1, 0, 2, 1, 0]
+    assert [section.count for section in made.sections] == [1, 0, 2, 1, 1, 2, 0]
     if role == "auditor":
         roles = ["auditor", "contributor", "contributor, reviewer", "owner", "reviewer"]
         assert sorted(stint.roles for stint in made.access) == roles
     assert "Who had access" in client_of(user).get("/journal/report/").text
+
+
+def test_the_past_shows_a_missed_heartbeat(world, monkeypatch):
+    revision, clock, seen = world.stored(), Clock(monkeypatch), {}
+
+    def every(days):
+        interval = timedelta(days=days) if days else None
+        set_heartbeat(world.owner, source_id=world.source.id, every=interval)
+
+    def push():
+        revise_source(world.owner, source_id=world.source.id, upload=Upload(RULES.encode()))
+
+    steps = {5: lambda: every(2), 8: lambda: every(3), 9: push, 13: lambda: every(0)}
+    for clock.day in range(5, 14):
+        steps.get(clock.day, lambda: None)()
+        seen[timezone.now()] = standing_of(revision)
+    assert list(seen.values()).count("source_silent") == 3
+    for moment, standing in seen.items():
+        (then,) = deliverable_at(Reader.of(world.owner), world.scope.id, moment, 10, 10**9)
+        assert then.standing == standing

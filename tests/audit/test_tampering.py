@@ -14,10 +14,12 @@ from reviewhub.actions.change import site_change
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
 from reviewhub.actions.permissions import revoke_permission
 from reviewhub.actions.retention import place_legal_hold
+from reviewhub.actions.tokens import make_token, revoke_token
 from reviewhub.formats.entry import Header
 from reviewhub.formats.merkle import Frontier, leaf_hash
 from reviewhub.models import (
     AnswerCheck,
+    ApiToken,
     Approval,
     Entry,
     JournalHead,
@@ -159,6 +161,19 @@ def test_a_log_rewritten_with_the_real_key_fails_against_a_saved_checkpoint(worl
     forged = saved.replace(f"\n{size}\n", "\n1\n")
     assert "Cannot trust the checkpoint in saved" in audit_problems(saved=forged)[0]
     assert not audit_problems(saved=saved)
+
+
+def test_edits_of_a_token(world, found_after):
+    token = make_token(world.owner, scope_id=world.scope.id, name="Agent").token
+    revoke_token(world.owner, token_id=token.id)
+    row, other = ApiToken.objects.filter(id=token.id), world.another().scope
+    assert_audit_passes()
+    for edit, named in [
+        (lambda: row.update(rights=["withdraw"]), f"rights of token {token.id} differs"),
+        (lambda: row.update(revoked_at=None), f"revocation of token {token.id} is in journal"),
+        (lambda: token.grants.create(scope=other), f"{token.id} in scope {other.id} is in the"),
+    ]:
+        assert named in found_after(edit)
 
 
 def test_edits_of_the_tables(world, found_after):

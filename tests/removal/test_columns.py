@@ -33,6 +33,7 @@ KEPT = {
         "reviewhub.Consumer": "name agent_id pinned setup",
         "reviewhub.ApiToken": "secret_hash name rights",
         "reviewhub.Attestation": "digest summary",
+        "reviewhub.Send": "isolation",
         "reviewhub.MovePlan": "model",
         "auth.Permission": "name codename",
         "auth.Group": "name",
@@ -45,8 +46,8 @@ KEPT = {
     "IDs, counts and fixed sentences": {
         "reviewhub.Permission": "consumers envelope",
         "reviewhub.Extension": "envelope",
-        "reviewhub.Send": "session_id isolation event_id stop_reason usage",
-        "reviewhub.Operation": "plan note",
+        "reviewhub.Send": "session_id event_id stop_reason usage",
+        "reviewhub.Operation": "plan",
         "reviewhub.Erasure": "awaited cited erased_sources shared_sources counts envelope",
         "reviewhub.Audit": "problems",
         "reviewhub.Import": "counts",
@@ -62,6 +63,9 @@ KEPT = {
         "reviewhub.SignedCheckpoint": "note",
         "reviewhub.ErasedFingerprint": "fingerprint",
         "reviewhub.IdempotencyKey": "key_mac request_mac",
+    },
+    "may quote a provider's error, and is cleared when the work ends or is cancelled": {
+        "reviewhub.Operation": "note"
     },
     "deleted on release, which must come before erasure": {"reviewhub.LegalHold": "reason"},
 }

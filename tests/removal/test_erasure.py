@@ -13,8 +13,14 @@ from reviewhub.actions.decisions import reject
 from reviewhub.actions.drift import check_now
 from reviewhub.actions.erasures import erase
 from reviewhub.actions.proposals import propose_rules
-from reviewhub.actions.retention import erase_overdue, place_legal_hold, release_legal_hold
-from reviewhub.actions.sources import Upload, revise_source
+from reviewhub.actions.retention import (
+    erase_overdue,
+    place_legal_hold,
+    release_legal_hold,
+    set_retention,
+)
+from reviewhub.actions.sources import Upload, revise_source, set_heartbeat
+from reviewhub.actions.statements import state
 from reviewhub.actions.withdrawals import withdraw_records, withdraw_source
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import open_envelope
@@ -259,6 +265,48 @@ def test_retention_erases_what_is_overdue_unless_on_legal_hold(world):
     erase_overdue()
     work()
     assert set(Revision.objects.all()) == {fresh}
+
+
+def test_retention_keeps_a_live_document_but_not_a_statement(world):
+    set_retention(world.owner, scope_id=world.scope.id, days=0)
+    set_heartbeat(world.owner, source_id=world.source.id, every=timedelta(days=1))
+    stated = state(world.owner, scope_id=world.scope.id, text="I like zqtea.")
+    ids = [world.stored().record_id, world.approve(stated).record_id]
+    work()
+    withdraw_records(world.owner, scope_id=world.scope.id, record_ids=ids)
+    erase_overdue()
+    work()
+
+    receipt = receipt_of(Erasure.objects.get())
+    assert set(receipt.erased_ids) == {*ids, stated.cited.source_id}
+    assert any(world.source.id in limit for limit in receipt.out_of_reach)
+    assert traces(world, ["zqtea"]) == {}
+    world.source.refresh_from_db()
+    assert world.source.heartbeat_due_at
+    assert standing_of(world.stored("Never deploy on a Friday.")) == "current"
+    assert_audit_passes()
+
+
+def test_a_half_signed_copy_of_the_claim_goes_too_and_the_preview_names_its_source(world):
+    marker, claim, source = planted(world)
+    world.policy(signatures_required=2)
+    first = world.propose(claim, source=source)
+    world.approve(first)
+    withdraw_source(world.owner, source_id=source.id)
+    work()
+    world.policy(signatures_required=1)
+    record = world.approve(state(world.owner, scope_id=world.scope.id, text=claim)).record
+    work()
+    preview = client_of(world.owner).get(f"/records/{record.id}/erase/").text
+    assert "2 proposals and 2 signed revisions" in preview
+    assert "2 sources erased too" in preview
+
+    erased(world, record)
+
+    assert traces(world, [marker]) == {}
+    with pytest.raises(Refusal, match="erased"):
+        world.propose(claim, "Deploy only from main.")
+    assert_audit_passes()
 
 
 def test_a_reader_of_old_pages_delays_the_receipt_on_sqlite(world):

@@ -3,14 +3,13 @@
 from datetime import datetime
 from typing import Any
 
+from reviewhub.actions.blanking import NEVER_BLANKED
 from reviewhub.formats.times import format_time
 from reviewhub.jobs.auditing.findings import Findings
 from reviewhub.jobs.auditing.ledger import Fact, Ledger
 from reviewhub.models import Entry
 from reviewhub.queries.journal import Line, read_lines
 
-# Roles, policies and keys are audited from their details, so no erasure may blank these.
-_KEPT = ("member.", "policy.", "permission.", "account.", "passkey.", "key.")
 _REPLAYED = (
     *("approval.signed", "approval.passkey_added", "revision.accepted", "revision.reverted"),
     *("answer.checked", "source.revised", "permission.granted", "permission.revoked"),
@@ -19,12 +18,13 @@ _REPLAYED = (
     *("record.withdrawn", "record.reinstated", "source.withdrawn", "scope.withdrawn"),
     *("record.disputed", "record.dispute_resolved", "record.superseded"),
     *("legal_hold.placed", "legal_hold.released"),
+    *("token.made", "token.granted", "token.revoked"),
     *("erasure.requested", "erasure.blanked", "policy.retention_set", "permission.extended"),
 )
 
 
-def membership_key(person_id: str, scope_id: str) -> str:
-    return f"of {person_id} in scope {scope_id}"
+def membership_key(holder_id: str, scope_id: str) -> str:
+    return f"of {holder_id} in scope {scope_id}"
 
 
 def check_key(send_id: str, revision_id: str) -> str:
@@ -36,7 +36,7 @@ def replay(ledger: Ledger, findings: Findings) -> None:
         Entry.objects.filter(detail=None).values_list("index", "action").iterator()
     ):
         ledger.found_blank([index])
-        if action.startswith(_KEPT):
+        if action.partition(".")[0] in NEVER_BLANKED:
             findings.add(f"The detail of entry {index} is blank, but is of a kind never erased.")
     for line in read_lines(Entry.objects.filter(action__in=_REPLAYED)):
         try:
@@ -90,6 +90,11 @@ def _replay(ledger: Ledger, line: Line) -> None:
             say(Fact.PASSKEY, [line.actor_id, detail["key"]])
         case "passkey.removed":
             say(Fact.PASSKEY, None)
+        case "token.made" | "token.granted":
+            say(Fact.RIGHTS, detail["rights"])
+            say(Fact.GRANT, True, membership_key(subject, line.scope_id))
+        case "token.revoked":
+            say(Fact.REVOKED_ACCESS, True)
         case "policy.set":
             say(Fact.RETENTION, detail.pop("retention"))
             say(Fact.POLICY, detail)

@@ -14,9 +14,14 @@ from reviewhub.jobs.auditing.ledger import Fact, Ledger
 from reviewhub.jobs.auditing.replay import check_key, membership_key
 from reviewhub.models import (
     AnswerCheck,
+    ApiToken,
     Approval,
     Attestation,
+    Extension,
+    Grant,
+    LegalHold,
     Membership,
+    Passkey,
     Permission,
     Person,
     Record,
@@ -25,9 +30,6 @@ from reviewhub.models import (
     Source,
     SourceRevision,
 )
-from reviewhub.models.erasures import LegalHold
-from reviewhub.models.passkeys import Passkey
-from reviewhub.models.scopes import Extension
 
 
 def _rows(rows: QuerySet[Any], *columns: str) -> Iterator[Any]:
@@ -64,6 +66,10 @@ def read_tables(ledger: Ledger) -> None:
     is_set(Fact.REVOCATION, permissions, "revoked_at")
     columns(Fact.SITE_ROLES, Person.objects.all(), "is_admin", "is_auditor", "is_active")
     columns(Fact.PASSKEY, Passkey.objects.filter(removed_at=None), "person", "key")
+    columns(Fact.RIGHTS, ApiToken.objects.all(), "rights")
+    is_set(Fact.REVOKED_ACCESS, ApiToken.objects.all(), "revoked_at")
+    grants = _rows(Grant.objects.all(), "token", "scope")
+    ledger.hold(Fact.GRANT, ((membership_key(*row), True) for row in grants))
     columns(Fact.ATTESTATION, Attestation.objects.all(), "digest")
     in_effect = SourceRevision.objects.exclude(number=None)
     columns(Fact.SOURCE_BYTES, in_effect, "sha256")
