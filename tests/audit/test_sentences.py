@@ -8,7 +8,7 @@ from reviewhub.queries.sentences import SENTENCES
 SOURCE = Path(reviewhub.__file__).parent
 ACTION = re.compile(r"[a-z_]+\.[a-z_]+")
 NOT_ACTIONS = re.compile(
-    r"(reviewhub|django|user|agent|session)\.|.*\.(md|html|json|txt|zip|sqlite3|lock)$"
+    r"(reviewhub|django|user|agent|session)\.|.*\.(md|html|json|txt|zip|sqlite3|lock|pull)$"
 )
 
 

@@ -49,7 +49,7 @@ def test_the_full_exercise_then_withdrawal_and_erasure(page, server, shared, tmp
     follow(page, "Open the hold")
     expect(page.get_by_text("Source changed.")).to_be_visible()
     screenshot(page, "exercise-hold")
-    press(page, "Cancel the run")
+    press(page, "Cancel the delivery")
 
     page.goto(changes)
     sign_all_ticked(page)

@@ -91,6 +91,6 @@ def test_a_selection_in_a_crlf_upload_is_quoted_exactly(world, site):
         digest, bar = (page.locator(each).bounding_box() for each in ("#sha256", ".sticky-actions"))
         assert digest["y"] + digest["height"] < bar["y"]
         page.goto(f"{site}/review/")
-        follow(page, "as a batch")
+        follow(page, "Review by document")
         tick, claim = (page.locator(each).bounding_box() for each in ("[data-tick]", ".claim"))
         assert abs(tick["y"] - claim["y"]) < tick["height"]

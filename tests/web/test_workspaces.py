@@ -82,7 +82,7 @@ def test_a_picked_agents_tool_holds_the_run_until_it_is_attested(world, admin):
 
     url = f"/scopes/{world.scope.id}/agents/"
     assert admin.post(url, {"attest": "0" * 64}).status_code == 409
-    for finding, _ in admin.get(url).context["findings"]:
+    for finding, *_ in admin.get(url).context["findings"]:
         admin.post(url, {"attest": finding.digest})
     admin.post(f"/holds/{hold.id}/", {"remedy": "retry"})
     work()
