@@ -85,6 +85,10 @@ def cancel_links(change: SiteChange, **which: str) -> None:
             change.log("link.cancelled", link.id)
 
 
+def _cancel_sign_in_links(change: SiteChange, person: Person) -> None:
+    cancel_links(change, purpose=Link.Purpose.SIGN_IN, email=person.email)
+
+
 def _spend(change: SiteChange, link: Link) -> None:
     if not usable_links().filter(id=link.id).update(used_at=change.now):
         raise Refusal("This link has just been used.")
@@ -132,6 +136,7 @@ def use_sign_in_link(*, token: str, new_password: str = "") -> Person:
         person.set_password(new_password)
     with site_change(User(person, BY_LINK)) as change:
         _spend(change, link)
+        _cancel_sign_in_links(change, person)
         if new_password:
             person.save(update_fields=["password"])
             change.log("account.password_changed", person.id)
@@ -163,8 +168,12 @@ def accept_invitation(
         if user is None:
             person.is_customer = as_customer
             _create(change, person)
-        elif not as_customer:
-            Person.objects.filter(id=person.id).update(is_customer=False)
+        elif not Person.objects.filter(id=person.id, is_customer=as_customer).exists():
+            # A colleague's roles come with every tool, also in a scope that they own as a customer.
+            raise Refusal(
+                "One account cannot be both a customer's and a team member's. "
+                "Ask for an invitation to another address."
+            )
         if link.scope_id:
             for role in link.roles:
                 ends_at = link.roles_end_at if role == Role.AUDITOR else None
@@ -195,7 +204,10 @@ def _may_still_invite(link: Link) -> bool:
 
 
 def _save_site_roles(change: SiteChange, person: Person) -> None:
-    person.is_customer &= not (person.is_admin or person.is_auditor)
+    if person.is_customer and (person.is_admin or person.is_auditor):
+        person.is_customer = False
+        # One that was mailed to a customer must not open more than a customer's page.
+        _cancel_sign_in_links(change, person)
     person.save(update_fields=["is_admin", "is_auditor", "is_active", "is_customer"])
     change.log(
         "account.changed",

@@ -23,6 +23,7 @@ from reviewhub.actions.updates import GONE, save_update
 from reviewhub.formats.record import MAX_CLAIM_CHARS
 from reviewhub.models import Kind, Proposal, Revision, Role, SourceRevision
 from reviewhub.models.fields import random_id
+from reviewhub.models.sources import STATEMENT_TITLE
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import build_candidates, reviewable
@@ -35,7 +36,7 @@ from reviewhub.queries.stores import REMOVED
 
 def add_statement(change: Change, user: User, text: str) -> SourceRevision:
     """A permitted source of its own, so that erasing one statement leaves the others."""
-    title = f"Owner's statement of {change.now:%Y-%m-%d} ({random_id('stm')[-8:]})"
+    title = f"{STATEMENT_TITLE} {change.now:%Y-%m-%d} ({random_id('stm')[-8:]})"
     revision = add_source_in(change, title, Upload(text.encode(), "statement.txt"))
     if not change.scope.permissions.filter(source=None, revoked_at=None).exists():
         permit_in(change, user, revision.source_id)

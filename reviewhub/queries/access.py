@@ -53,6 +53,9 @@ _ROLES: dict[Right, tuple[Role, ...]] = {
     Right.DECIDE: (Role.REVIEWER,),
     Right.RECEIPT: tuple(Role),
 }
+# All that a customer's roles give them: what their own page offers.
+_OF_CUSTOMERS = frozenset({Right.CONSENT, Right.DECIDE, Right.WITHDRAW, Right.RECEIPT})
+_NOT_FOR_CUSTOMERS = "Your account can only see and change what is remembered about you."
 # What each right of a token allows in a scope, and what its maker must hold there.
 _LENT: dict[str, tuple[Right, Right]] = {
     TokenRight.READ: (Right.READ, Right.READ),
@@ -67,12 +70,15 @@ _LENT: dict[str, tuple[Right, Right]] = {
 class Access:
     rights: frozenset[Right]
     of_token: bool = False
+    of_customer: bool = False
 
     def require(self, right: Right) -> None:
         if not self.rights and not self.of_token:
             raise NotVisible
         if right in self.rights:
             return
+        if self.of_customer:
+            raise Forbidden(_NOT_FOR_CUSTOMERS)
         if self.of_token or not right.roles:
             raise Forbidden(_token_needs(right))
         raise Forbidden(f"This needs the {' or '.join(right.roles)} role in this scope.")
@@ -95,14 +101,13 @@ def live_memberships() -> QuerySet[Membership]:
     )
 
 
-def access_of_roles(roles: Iterable[str]) -> Access:
-    held = set(roles)
-    return Access(frozenset(right for right in Right if held.intersection(right.roles)))
-
-
 def access_of_person(person_id: str, scope_id: str) -> Access:
     memberships = live_memberships().filter(person_id=person_id, scope_id=scope_id)
-    return access_of_roles(memberships.values_list("role", flat=True))
+    held = dict(memberships.values_list("role", "person__is_customer"))
+    rights = frozenset(right for right in Right if held.keys() & right.roles)
+    if any(held.values()):
+        return Access(rights & _OF_CUSTOMERS, of_customer=True)
+    return Access(rights)
 
 
 def needed_to_lend(rights: Iterable[str]) -> list[Right]:
@@ -170,7 +175,10 @@ def access_of_id(actor_id: str, scope_id: str) -> Access:
 
 
 def scope_ids(user: User, right: Right = Right.READ) -> QuerySet[Membership, Any]:
-    """A subquery of the scopes in which the user holds the right."""
+    """A subquery of the scopes in which the user has a role for the right.
+
+    A customer's scopes count too, for their mail. No page that lists by it is open to them.
+    """
     return live_memberships().filter(person_id=user.id, role__in=right.roles).values("scope_id")
 
 
@@ -195,6 +203,11 @@ def is_admin(actor: Actor) -> bool:
 def require_admin(actor: Actor) -> None:
     if not is_admin(actor):
         raise Forbidden("This needs a site admin.")
+
+
+def require_colleague(user: User) -> None:
+    if user.person.is_customer:
+        raise Forbidden(_NOT_FOR_CUSTOMERS)
 
 
 def has_site_role(user: User) -> bool:

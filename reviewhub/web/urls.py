@@ -30,8 +30,9 @@ from reviewhub.web import (
     work,
     workspaces,
 )
+from reviewhub.web.customer_routes import closed_to_customers
 
-urlpatterns: list[URLPattern | URLResolver] = [
+_tools: list[URLPattern | URLResolver] = [
     *queue.urlpatterns,
     *review.urlpatterns,
     *home.urlpatterns,
@@ -54,10 +55,13 @@ urlpatterns: list[URLPattern | URLResolver] = [
     *passkeys.urlpatterns,
     *search.urlpatterns,
     *comments.urlpatterns,
-    *customer.urlpatterns,
     *work.urlpatterns,
     *tokens.urlpatterns,
     *imports.urlpatterns,
     *inbox.urlpatterns,
+]
+urlpatterns: list[URLPattern | URLResolver] = [
+    *closed_to_customers(_tools),
+    *customer.urlpatterns,
     *accounts.urlpatterns,
 ]

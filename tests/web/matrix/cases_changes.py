@@ -30,7 +30,9 @@ def prepare(stage):
     world = stage.world
     names = ("swims", "dives at noon", "nests in May", "sleeps on a rock")
     stage.changing = world.add_source(rules(*names), f"Changing {SECRET} {HOSTILE}")
-    sign(world, propose_rules(world.contributor, source_id=stage.changing.id).created)
+    # One at a time, because the hostile text is flagged.
+    for proposal in propose_rules(world.contributor, source_id=stage.changing.id).created:
+        world.approve(proposal)
     names = ("swims", "dives at dawn", "nests in June", "sleeps on a pier")
     stage.changed = revised(stage, rules(*names))
     stage.staged = revised(stage, rules(*names, "sings"), stage=True)
