@@ -105,7 +105,8 @@ def _advance(change: Change, revisions: Sequence[Revision], last_signers: dict[s
             waiting.append(revision.proposal_id)
         else:
             ready.setdefault(revision.record_id, revision)
-    Proposal.objects.filter(id__in=waiting).update(signed_at=change.now)
+    if waiting:
+        Proposal.objects.filter(id__in=waiting).update(signed_at=change.now)
     if ready:
         _accept(change, list(ready.values()), last_signers)
 

@@ -122,6 +122,8 @@ def _relation_flags(
 
 def unindex(proposal_ids: Collection[str]) -> None:
     """For proposals that nobody will look for, so that they slow no lookup."""
+    if not proposal_ids:
+        return
     ClaimKey.objects.filter(proposal__in=proposal_ids).delete()
     SearchEntry.objects.filter(proposal__in=proposal_ids).delete()
 

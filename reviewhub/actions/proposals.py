@@ -199,6 +199,8 @@ def save_edit(change: Change, proposal: Proposal) -> None:
 
 
 def close_proposals(change: Change, proposals: Sequence[Proposal], reason: str) -> None:
+    if not proposals:
+        return
     Proposal.objects.filter(id__in=[each.id for each in proposals]).update(
         state=Proposal.State.CLOSED, reason=reason, decided_by=None, decided_at=change.now
     )
@@ -212,6 +214,8 @@ def carry_over(change: Change, proposals: Sequence[Proposal]) -> None:
 
     Signed bytes cannot change, so a signed one is closed and an unsigned copy takes its place.
     """
+    if not proposals:
+        return
     signed = [each for each in proposals if hasattr(each, "revision")]
     close_proposals(change, signed, "What it was signed against has changed. A copy is in review.")
     save_proposals(change, [_unsigned_copy(each) for each in signed])

@@ -208,7 +208,7 @@ def decided_sentence(proposal: Proposal) -> str:
 def awaits_owner(proposal: Proposal) -> bool:
     """An owner acknowledges a changed claim, and the return of a withdrawn record."""
     live = proposal.replaces
-    if live is None or proposal.purpose == Proposal.Purpose.NEW or proposal.acknowledged_by:
+    if live is None or proposal.acknowledged_by:
         return False
     changed = (proposal.claim, proposal.kind) != (live.proposal.claim, live.kind)
     return changed or live.record.withdrawn_at is not None

@@ -16,8 +16,11 @@ from reviewhub.models.search import BothHold
 from reviewhub.queries.installation import keys
 from reviewhub.text.diff import Piece, word_diff
 from reviewhub.text.flags import Flag, Relation, neighbour_keys, relate
+from reviewhub.text.flags.relations import SAMPLE
 
 PER_KEY = 20
+# A missed contradiction with a signed claim would let an approval through.
+SIGNED_PER_EXACT_KEY = 200
 MOST_RELATED = 3
 _RANK = ("contradiction", "duplicate", "related")
 # They say nothing that was not accepted before.
@@ -74,26 +77,31 @@ class Neighbour:
         return [p for p in pieces if p.op != "removed"], [p for p in pieces if p.op != "added"]
 
 
+def _digest(secret: bytes, scope_id: str, key: str) -> int:
+    hashed = blake2b(f"{scope_id}\n{key}".encode(), key=secret, digest_size=8)
+    return int.from_bytes(hashed.digest(), signed=True)
+
+
 def key_digests(secret: bytes, scope_id: str, claim: str) -> list[int]:
-    hashes = (
-        blake2b(f"{scope_id}\n{key}".encode(), key=secret, digest_size=8).digest()
-        for key in neighbour_keys(claim)
-    )
-    return [int.from_bytes(each, signed=True) for each in hashes]
+    return [_digest(secret, scope_id, key) for key in neighbour_keys(claim)]
 
 
 def key_secret() -> bytes:
     return keys().secret("neighbours")
 
 
-def _holders(digests: Collection[int], limit: int) -> dict[int, list[str]]:
+def _holders(digests: Collection[int], limit: int, deep: Collection[int]) -> dict[int, list[str]]:
     """For each key, the newest signed and the newest unsigned proposals that have it."""
     join = "group_concat" if connection.vendor == "sqlite" else "string_agg"
-    newest = ", ".join(_NEWEST.format(join=join, signed=s, limit=limit) for s in ("true", "false"))
-    values = ", ".join(f"({each:d})" for each in digests or [0])
+    many, few, unsigned = (
+        _NEWEST.format(join=join, signed=signed, limit=most)
+        for signed, most in (("true", SIGNED_PER_EXACT_KEY), ("true", limit), ("false", limit))
+    )
+    newest = f"CASE WHEN deep THEN {many} ELSE {few} END, {unsigned}"
+    values = ", ".join(f"({each:d}, {each in deep})" for each in digests or [0])
     with connection.cursor() as cursor:
         cursor.execute(
-            f"WITH wanted(digest) AS (VALUES {values}) SELECT digest, {newest} FROM wanted"  # noqa: S608
+            f"WITH wanted(digest, deep) AS (VALUES {values}) SELECT digest, {newest} FROM wanted"  # noqa: S608
         )
         return {key: f"{a or ''} {b or ''}".split() for key, a, b in cursor if a or b}
 
@@ -122,15 +130,23 @@ def _in_force(scope_id: str, ids: Collection[str]) -> dict[str, Other]:
 
 
 def sharing_keys(
-    scope_id: str, proposals: Sequence[Proposal], digests: Mapping[str, list[int]], limit: int
+    scope_id: str,
+    proposals: Sequence[Proposal],
+    digests: Mapping[str, list[int]],
+    limit: int,
+    deep: Collection[int] = (),
 ) -> dict[str, list[Other]]:
-    """By proposal ID: the stored claims to compare it with, at most `2 * limit` for each key."""
-    holders = _holders({key for each in proposals for key in digests[each.id]}, limit)
+    """By proposal ID: the stored claims to compare it with, `2 * limit` for each key.
+
+    The keys in `deep` give more of their signed claims.
+    """
+    holders = _holders({key for each in proposals for key in digests[each.id]}, limit, deep)
     ids = {
         each.id: {held for key in digests[each.id] for held in holders.get(key, ())} - {each.id}
         for each in proposals
     }
-    others = _in_force(scope_id, {"", *(held for found in ids.values() for held in found)})
+    wanted = {held for found in ids.values() for held in found}
+    others = _in_force(scope_id, wanted) if wanted else {}
     return {key: [others[held] for held in found if held in others] for key, found in ids.items()}
 
 
@@ -150,8 +166,11 @@ def _says_something_new(proposal: Proposal) -> bool:
 def neighbours_of(scope_id: str, proposals: Sequence[Proposal]) -> dict[str, list[Neighbour]]:
     """By proposal ID, most pressing first. The proposals are all compared with each other too."""
     asking, secret = [each for each in proposals if _says_something_new(each)], key_secret()
-    digests = {each.id: key_digests(secret, scope_id, each.claim) for each in asking}
-    stored = sharing_keys(scope_id, asking, digests, PER_KEY)
+    words = {each.id: neighbour_keys(each.claim) for each in asking}
+    hashed = {key: _digest(secret, scope_id, key) for own in words.values() for key in own}
+    digests = {each: [hashed[key] for key in own] for each, own in words.items()}
+    exact = {digest for key, digest in hashed.items() if not key.startswith(SAMPLE)}
+    stored = sharing_keys(scope_id, asking, digests, PER_KEY, exact)
     together = defaultdict(list)
     for each in asking:
         signed = hasattr(each, "revision")

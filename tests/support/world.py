@@ -10,6 +10,7 @@ from django.test import Client
 from django.utils import timezone
 
 from reviewhub import tasks
+from reviewhub.actions.acceptance import acknowledge
 from reviewhub.actions.accounts import (
     accept_invitation,
     create_first_account,
@@ -17,10 +18,11 @@ from reviewhub.actions.accounts import (
     issue_sign_in_link,
 )
 from reviewhub.actions.approvals import approve
+from reviewhub.actions.change import scope_change
 from reviewhub.actions.holds import apply_remedy
 from reviewhub.actions.members import invite, set_roles
 from reviewhub.actions.permissions import grant_permission
-from reviewhub.actions.proposals import Draft, propose
+from reviewhub.actions.proposals import Draft, Drafter, propose, save_proposals, successor_of
 from reviewhub.actions.runs import check_answers, start_run
 from reviewhub.actions.scopes import create_scope, set_policy
 from reviewhub.actions.sources import add_source
@@ -28,7 +30,8 @@ from reviewhub.actions.workspaces import local_workspace
 from reviewhub.broker import RUN_OPERATION
 from reviewhub.formats.message import read_message
 from reviewhub.jobs.connections import local_api_key
-from reviewhub.models import Entry, Hold, Operation, Revision
+from reviewhub.models import Entry, Hold, Operation, Proposal, Revision
+from reviewhub.queries.access import Right
 from reviewhub.queries.actors import COMMAND, User
 from reviewhub.queries.candidates import build_candidates, reviewable
 from reviewhub.queries.deliveries import run_of, runs
@@ -192,10 +195,15 @@ class World:
 
     def successor(self, revision, claim="Deploy from main alone."):
         """An approved next revision of the record, not yet written."""
-        proposal = self.propose(claim, revision.proposal.quote)
-        proposal.replaces, proposal.record_key = revision, revision.record_id
-        proposal.save()
-        return self.approve(proposal)
+        draft = Draft(claim, revision.kind, revision.proposal.quote)
+        proposal = successor_of(revision, Proposal.Purpose.UPDATE)
+        Drafter(revision.source_revision).fill(proposal, draft)
+        with scope_change(self.contributor, self.scope.id, Right.PROPOSE) as change:
+            save_proposals(change, [proposal])
+        signed = self.approve(proposal)
+        if signed.accepted_at is None:
+            acknowledge(self.owner, proposal_id=proposal.id)
+        return Revision.objects.get(id=signed.id)
 
     def start_run(self, *revisions, question="What is the rule?", **options):
         ids = [revision.record_id for revision in revisions]

@@ -19,6 +19,8 @@ from reviewhub.text.prose import word_set
 
 MAX_KEYS = 8
 MIN_SIMILARITY = 0.6
+# Starts a key that only samples a claim's words. No contradiction depends on one.
+SAMPLE = "~"
 
 _MAX_SLOTS = 3
 _MAX_VALUE = 3
@@ -96,7 +98,7 @@ def neighbour_keys(claim: str) -> list[str]:
         # Similar sets of words tend to have the same least elements under any fixed order.
         for seed in range(2):
             order = sorted([_ranks(word)[seed] for word in reading.topic])
-            shapes.append("~" + " ".join(word for _, word in order[:3]))
+            shapes.append(SAMPLE + " ".join(word for _, word in order[:3]))
     keys = (f"{shape[:40]}#{len(shape)}#{_checksum(shape):x}" for shape in shapes)
     return list(dict.fromkeys(keys))[:MAX_KEYS]
 
@@ -123,7 +125,7 @@ def _contrast(ours: tuple[Term, ...], theirs: tuple[Term, ...]) -> str:
     return f"This says {quoted([first])} where the other says {quoted([second])}."
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def _read(claim: str) -> _Reading:
     cut = max((end.end() for end in _CODE_OR_FRAME_END.finditer(claim) if end[1]), default=0)
     frame, found = terms(claim[:cut]), terms(claim[cut:])
