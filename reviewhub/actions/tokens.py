@@ -20,7 +20,7 @@ from reviewhub.queries.tokens import pull_consumers
 DEFAULT_RIGHTS = (TokenRight.READ, TokenRight.PROPOSE)
 DEFAULT_DAYS, MOST_DAYS = 90, 366
 # The command line can export records, but cannot deliver, withdraw or invite.
-_COMMAND_LENDS = {TokenRight.READ, TokenRight.PROPOSE, TokenRight.PULL}
+_COMMAND_LENDS = {TokenRight.READ, TokenRight.PROPOSE, TokenRight.PUSH, TokenRight.PULL}
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ def make_token(
     For a token that creates scopes, `scope_id` is their template, in which it cannot act.
     """
     secret = _new_secret()
+    # A pushed revision proposes the rules that it changes.
+    rights = {*rights, TokenRight.PROPOSE} if TokenRight.PUSH in rights else rights
     with scope_change(actor, scope_id, Right.PROPOSE) as change:
         check_text(name, field="name", limit=100)
         if not rights:

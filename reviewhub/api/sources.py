@@ -13,8 +13,9 @@ from reviewhub.api.calls import IDEMPOTENT, Call, once
 from reviewhub.api.scopes import Withdrawal, Withdrawn
 from reviewhub.api.shapes import Id, In, Out, Page, Paging, Time, page_of
 from reviewhub.models import Scope, Source
-from reviewhub.queries.access import Right, find
-from reviewhub.queries.refusals import Refusal
+from reviewhub.models.tokens import TokenRight
+from reviewhub.queries.access import Right, find, live_grants
+from reviewhub.queries.refusals import NotVisible, Refusal
 
 router = Router(by_alias=True)
 
@@ -79,7 +80,10 @@ def list_sources(request: Call, scope_id: Id, query: Query[SourceFilter]) -> Any
 
 @router.post("/scopes/{scope_id}/sources", response=Pushed, openapi_extra=IDEMPOTENT)
 def push_source(request: Call, scope_id: Id, body: Push) -> Any:
-    """Needs `propose`. Adds, revises or confirms the source with this title."""
+    """Needs `push`. Adds, revises or confirms the source with this title."""
+    if not live_grants(request.auth.token.id).filter(scope=scope_id).exists():
+        raise NotVisible
+    request.auth.require(TokenRight.PUSH)
 
     def push() -> dict[str, Any]:
         pushed = sources.push_source(

@@ -15,10 +15,13 @@ def token() -> None:
 @token.command()
 @click.option("--scope", "scope_names", required=True, multiple=True, metavar="NAME")
 @click.option("--name", default="Agent", show_default=True, help="What reviewers see it as.")
+@click.option("--push", is_flag=True, help="Also push sources. For CI, not for an agent.")
 @click.option("--pull-as", default="", metavar="CONSUMER", help="Also fetch reviewed records.")
 @click.option("--days", type=int, default=90, show_default=True, help="Days until it expires.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-def create(scope_names: tuple[str, ...], name: str, pull_as: str, days: int, as_json: bool) -> None:
+def create(
+    scope_names: tuple[str, ...], name: str, push: bool, pull_as: str, days: int, as_json: bool
+) -> None:
     """Print a new token, once. It can propose and read status. Repeat --scope for several."""
     with installation():
         from reviewhub.actions.tokens import DEFAULT_RIGHTS, make_token
@@ -27,7 +30,8 @@ def create(scope_names: tuple[str, ...], name: str, pull_as: str, days: int, as_
         from reviewhub.queries.actors import COMMAND
 
         ids = [scope_named(each).id for each in scope_names]
-        rights = [*DEFAULT_RIGHTS, *([TokenRight.PULL] if pull_as else [])]
+        optional = {TokenRight.PUSH: push, TokenRight.PULL: pull_as}
+        rights = [*DEFAULT_RIGHTS, *(right for right, asked in optional.items() if asked)]
         made = make_token(
             COMMAND,
             scope_id=ids[0],

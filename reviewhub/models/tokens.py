@@ -7,7 +7,8 @@ from reviewhub.models.scopes import Consumer, Scope
 
 class TokenRight(models.TextChoices):
     READ = "read", "Read status: IDs, states, holds and the feed, but no claim or source text"
-    PROPOSE = "propose", "Propose claims and push sources"
+    PROPOSE = "propose", "Propose claims"
+    PUSH = "push", "Also push sources, which then count as evidence. For CI, not for an agent"
     PULL = "pull", "Search and fetch reviewed records, as one named consumer"
     DELIVER = "deliver", "Start work sessions"
     WITHDRAW = "withdraw", "Withdraw on the owner's behalf"

@@ -9,7 +9,7 @@ from reviewhub.actions.tokens import pause_token, revoke_token
 from reviewhub.api.app import openapi
 from reviewhub.models import Entry
 from reviewhub.models.tokens import ApiToken, TokenRight
-from tests.support.api import SCOPE_RIGHTS, api_of, prepare
+from tests.support.api import api_of, prepare
 from tests.support.world import client_of, work
 
 SECRET = "Deploy only from main."
@@ -19,15 +19,15 @@ CASES = {
     "GET /token": ANY,
     "GET /scopes": ANY,
     "POST /scopes": {"create_scopes"},
-    "GET /scopes/{scope_id}": set(SCOPE_RIGHTS),
+    "GET /scopes/{scope_id}": ANY - {"create_scopes"},
     "POST /scopes/{scope_id}/invitations": {"create_scopes"},
     "POST /scopes/{scope_id}/withdrawal": {"withdraw"},
     "GET /scopes/{scope_id}/sources": {"read"},
-    "POST /scopes/{scope_id}/sources": {"propose"},
+    "POST /scopes/{scope_id}/sources": {"push"},
     "GET /sources/{source_id}/revisions": {"read"},
     "POST /sources/{source_id}/withdrawal": {"withdraw"},
     "GET /scopes/{scope_id}/proposals": {"read"},
-    "POST /scopes/{scope_id}/proposals": {"propose"},
+    "POST /scopes/{scope_id}/proposals": {"propose", "push"},
     "GET /proposals/{proposal_id}": {"read"},
     "GET /scopes/{scope_id}/records": {"read"},
     "GET /records/{record_id}": {"read"},

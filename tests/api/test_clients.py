@@ -118,8 +118,9 @@ def test_the_documented_work_session(world, url):
 def test_source_push_through_the_api_needs_no_data_folder(world, url, tmp_path):
     file, unused = tmp_path / "HANDBOOK.md", tmp_path / "unused"
     file.write_bytes(f"{RULES}- Ship it 🚀.\r\n".encode())
-    made = CliRunner().invoke(main, ["token", "create", "--scope", "handbook"])
+    made = CliRunner().invoke(main, ["token", "create", "--scope", "handbook", "--push"])
     assert made.exit_code == 0, made.output
+    agent = CliRunner().invoke(main, ["token", "create", "--scope", "handbook"]).stdout.strip()
 
     def push(*options, token=made.stdout.strip()):  # noqa: B008
         variables = {"REVIEWHUB_URL": url, "REVIEWHUB_TOKEN": token, "REVIEWHUB_DATA": unused}
@@ -130,7 +131,7 @@ def test_source_push_through_the_api_needs_no_data_folder(world, url, tmp_path):
     assert (staged["outcome"], staged["revision"]) == ("staged", None)
     assert push().stdout.startswith("Revision 2 of HANDBOOK.md is in effect.")
     assert SourceRevision.objects.get(number=2).sha256 == staged["sha256"]
-    for token, reason in (("wrong", "not known"), ("", "Set REVIEWHUB_URL")):
+    for token, reason in (("wrong", "not known"), ("", "Set REVIEWHUB_URL"), (agent, "push right")):
         refused = push(token=token)
         assert (refused.returncode, reason in refused.stderr) == (1, True)
     assert not unused.exists()
