@@ -17,6 +17,7 @@ from reviewhub.queries.actors import Token
 from reviewhub.queries.gate import Refused, pull_isolation
 from reviewhub.queries.refusals import Forbidden, Refusal
 from reviewhub.queries.selections import Selection, members_of, require_few, require_one_message
+from reviewhub.queries.standing import chosen_records
 
 # After this, the request is taken to have died, and a worker calls its pull off.
 LONGEST_PULL = timedelta(minutes=3)
@@ -46,7 +47,7 @@ def begin_pull(
         if consumer is None:
             raise Forbidden("This token is not for a pull consumer of this scope.")
         # Neither an erased record nor a withdrawn set has a revision left for the gate to judge.
-        chosen = scope.records.filter(id__in=selection.record_ids)
+        chosen = chosen_records(scope.id, selection.record_ids)
         erased = set(chosen.exclude(erased_at=None).values_list("id", flat=True))
         refused = [
             Refused(each, "", "withdrawn", "Withdrawn and erased")

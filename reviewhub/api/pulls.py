@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
@@ -20,7 +21,7 @@ from reviewhub.queries.access import Right, find
 from reviewhub.queries.feed import feed
 from reviewhub.queries.search import MAX_LIMIT, MAX_QUERY_CHARS, search
 from reviewhub.queries.selections import Selection
-from reviewhub.queries.standing import Standing, head_revisions_of, with_standing
+from reviewhub.queries.standing import Standing, chosen_records, heads_of, with_standing
 
 router = Router(by_alias=True)
 REFUSALS_NAMED = 10
@@ -44,6 +45,7 @@ class NewPull(Choice):
 class Search(In):
     q: str = Field(max_length=MAX_QUERY_CHARS)
     limit: int = Field(10, ge=1, le=100)
+    after: str | None = Field(None, pattern="^[0-9]{1,18}$", description="The last page's `next`.")
 
 
 class PulledRecord(Out):
@@ -61,6 +63,10 @@ class Found(Out):
     records: list[PulledRecord]
     local: bool
     isolation: str
+
+
+class Matches(Found):
+    next: str | None
 
 
 class Pulled(Found):
@@ -112,19 +118,24 @@ def pull_records(request: Call, scope_id: Id, body: NewPull) -> Any:
     return _pull(request, body.selection(scope_id), body.send_without)
 
 
-@router.post("/scopes/{scope_id}/search", response=Found)
+@router.post("/scopes/{scope_id}/search", response=Matches)
 def search_records(request: Call, scope_id: Id, body: Search) -> Any:
     """Needs `pull`. The newest matches that pass the gate. Others are not even named."""
     scope, _ = find(
         request.auth.actor, Scope.objects.select_related("workspace"), scope_id, Right.PULL
     )
-    hits = [hit.id for hit in search([scope_id], body.q, kinds=["record"], limit=MAX_LIMIT).hits]
-    heads = with_standing(head_revisions_of(scope_id).filter(record__in=hits), timezone.now())
+    matches = partial(search, [scope_id], body.q, kinds=["record"], after=body.after or "")
+    page = matches(limit=MAX_LIMIT)
+    hits = [hit.id for hit in page.hits]
+    heads = with_standing(heads_of(chosen_records(scope_id, hits)), timezone.now())
     current = set(heads.filter(standing=Standing.CURRENT).values_list("record", flat=True))
     ids = tuple(each for each in hits if each in current)[: body.limit]
-    if not ids:
-        return Found(delivery_id="", records=[], local=scope.workspace.is_local, isolation="")
-    return Found(**dict(_pull(request, Selection(scope_id, ids), ids)))
+    if len(current) > len(ids):
+        page = matches(limit=hits.index(ids[-1]) + 1)
+    found = Found(delivery_id="", records=[], local=scope.workspace.is_local, isolation="")
+    if ids:
+        found = _pull(request, Selection(scope_id, ids), ids)
+    return Matches(**dict(found), next=page.next or None)
 
 
 @router.get("/scopes/{scope_id}/feed", response=Feed)

@@ -10,7 +10,13 @@ from django.db.models.functions import Length
 from reviewhub.formats.message import MAX_MESSAGE_BYTES
 from reviewhub.models import Revision
 from reviewhub.queries.refusals import Refusal
-from reviewhub.queries.standing import RETIRED, head_revisions_of, with_standing
+from reviewhub.queries.standing import (
+    RETIRED,
+    chosen_records,
+    head_revisions_of,
+    heads_of,
+    with_standing,
+)
 
 MAX_RECORDS = 1_000
 
@@ -30,7 +36,7 @@ def members_of(selection: Selection, now: datetime) -> dict[str, str]:
     members, chosen = head_revisions_of(selection.scope_id), set(selection.record_ids)
     require_few(chosen)
     if chosen:
-        members = members.filter(record__in=chosen, record__erased_at=None)
+        members = heads_of(chosen_records(selection.scope_id, chosen).filter(erased_at=None))
     else:
         members = with_standing(members, now).exclude(standing__in=RETIRED)
         if selection.source_id:

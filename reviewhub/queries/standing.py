@@ -1,12 +1,14 @@
 """Whether a revision is fit to deliver. One derived rule, shared by the gate and every page."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
 from django.db import models
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 
-from reviewhub.models import Hold, Kind, Permission, Revision
+from reviewhub.models import Hold, Kind, Permission, Record, Revision
+from reviewhub.queries.journal import unindexed
 
 
 class Standing(models.TextChoices):
@@ -82,3 +84,14 @@ def with_standing(revisions: QuerySet[Revision], now: datetime) -> QuerySet[Any]
 
 def head_revisions_of(scope_id: str) -> QuerySet[Revision]:
     return Revision.objects.filter(scope_id=scope_id, record__head=F("id"))
+
+
+def chosen_records(scope_id: str, record_ids: Collection[str]) -> QuerySet[Record]:
+    """Found by their IDs. With a plain filter, SQLite reads all of the scope's."""
+    return Record.objects.alias(within=unindexed("scope")).filter(
+        id__in=record_ids, within=scope_id
+    )
+
+
+def heads_of(records: QuerySet[Record]) -> QuerySet[Revision]:
+    return Revision.objects.filter(id__in=records.values("head"))

@@ -104,7 +104,7 @@ def test_every_error_is_a_problem_document(world, settings):
 
 
 def test_a_key_makes_a_request_happen_once_and_keeps_no_text(world):
-    api, path = api_of(world), f"/scopes/{world.scope.id}/sources"
+    api, path = api_of(world, "read", "push", "deliver"), f"/scopes/{world.scope.id}/sources"
     one, two = ({"title": "pelican.md", "text": f"pelican {n}"} for n in (1, 2))
     problem(api.post(path, {"title": "pelican.md"}, key="pelican"), 400)
     first = api.post(path, one, key="pelican").json()
@@ -114,7 +114,7 @@ def test_a_key_makes_a_request_happen_once_and_keeps_no_text(world):
     problem(api.post(path, two, key="pelican"), 409)
     revisions = api.get(f"/sources/{first['sourceId']}/revisions").json()["items"]
     assert [each["number"] for each in revisions] == [1, 2]
-    assert api_of(world).post(path, two, key="pelican").json()["outcome"] == "confirmed"
+    assert api_of(world, "push").post(path, two, key="pelican").json()["outcome"] == "confirmed"
 
     world.stored()
     job = {
@@ -151,6 +151,11 @@ def test_lists_page_by_cursor_and_search_passes_the_gate(world, django_assert_ma
         return {each["content"].encode() for each in records}
 
     assert found() == {kept.content, gone.content}
+    one = {"q": "deploy", "limit": 1}
+    newest = api.post(f"{scope}/search", one).json()
+    older = api.post(f"{scope}/search", one | {"after": newest["next"]}).json()
+    paged = [each["recordId"] for each in newest["records"] + older["records"]]
+    assert (paged, older["next"]) == ([gone.record_id, kept.record_id], None)
     cursor = api.post(f"{scope}/pulls").json()["cursor"]
     withdraw_records(world.owner, scope_id=world.scope.id, record_ids=[gone.record_id])
     assert found() == {kept.content}
