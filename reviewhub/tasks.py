@@ -10,6 +10,7 @@ if not apps.ready:
 
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
 from reviewhub.actions.drift import schedule_drift_checks
+from reviewhub.actions.heartbeats import note_missed_heartbeats
 from reviewhub.actions.imports import discard_old_imports
 from reviewhub.actions.inbox import schedule_inbox_reads
 from reviewhub.actions.operations import sweep
@@ -24,6 +25,7 @@ from reviewhub.jobs.runner import run_operation
 PERIODIC = {
     sweep: 1,
     queue_renewals: 60,
+    note_missed_heartbeats: 60,
     erase_overdue: 60,
     schedule_drift_checks: 60,
     sign_checkpoint_if_due: 60,

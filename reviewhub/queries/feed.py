@@ -9,16 +9,18 @@ from datetime import datetime
 from typing import Literal
 
 from reviewhub.models import Entry, JournalHead, Permission
-from reviewhub.queries.journal import Line, about, lines_of
+from reviewhub.queries.journal import Line, about, lines_of, unindexed
 
 Type = Literal["approved", "replaced", "held", "withdrawn"]
 MAX_EVENTS = 500
+_BEATS = ("source.confirmed", "source.revised", "source.heartbeat_missed")
 # Each journal action, as the type and cause of its event.
 EVENTS: dict[str, tuple[Type, str]] = {
     "write.confirmed": ("approved", "stored"),
     "record.dispute_resolved": ("approved", "dispute_resolved"),
     "hold.cleared": ("approved", "hold_cleared"),
     "permission.granted": ("approved", "permission_granted"),
+    "source.confirmed": ("approved", "heartbeat_resumed"),
     "revision.accepted": ("replaced", "new_revision"),
     "revision.reverted": ("replaced", "reverted"),
     "record.superseded": ("replaced", "superseded"),
@@ -27,6 +29,7 @@ EVENTS: dict[str, tuple[Type, str]] = {
     "hold.opened": ("held", "hold"),
     "source.revised": ("held", "source_changed"),
     "source.heartbeat_set": ("held", "heartbeat_changed"),
+    "source.heartbeat_missed": ("held", "heartbeat_missed"),
     "permission.revoked": ("held", "permission_revoked"),
     "policy.set": ("held", "policy_changed"),
     "record.withdrawn": ("withdrawn", "withdrawn"),
@@ -103,6 +106,12 @@ def _concerns_copies(line: Line) -> bool:
         case "permission.revoked":
             # One that names its successor was only reissued.
             return not line.related
+        case "source.confirmed":
+            earlier = Entry.objects.alias(kind=unindexed("action")).filter(
+                subject_id=line.subject_id, kind__in=_BEATS, index__lt=line.index
+            )
+            last = earlier.order_by("-index").values_list("action", flat=True).first()
+            return last == "source.heartbeat_missed"
         case "erasure.requested":
             return not _subject(line, "prp")
         case _:

@@ -6,11 +6,13 @@ import pytest
 from django.utils import timezone
 
 from reviewhub.actions.erasures import erase
+from reviewhub.actions.heartbeats import note_missed_heartbeats
 from reviewhub.actions.permissions import revoke_permission
 from reviewhub.actions.provisioning import revoke_attestation
 from reviewhub.actions.pulls import PullRefused, PullUnavailable, begin_pull
 from reviewhub.actions.records import dispute, supersede
 from reviewhub.actions.renewals import queue_renewals
+from reviewhub.actions.sources import set_heartbeat
 from reviewhub.actions.withdrawals import withdraw_records, withdraw_scope, withdraw_source
 from reviewhub.actions.work import remove_consumer
 from reviewhub.jobs.pull import pull
@@ -21,9 +23,11 @@ from reviewhub.queries.questions import saved_questions
 from reviewhub.queries.refusals import Forbidden
 from reviewhub.queries.removal import Target
 from reviewhub.queries.selections import Selection
+from reviewhub.queries.standing import chosen_records, heads_of
 from tests.proof.bundles import exported, verified
 from tests.support.audit import assert_audit_passes
 from tests.support.changes import revise
+from tests.support.clock import Clock
 from tests.support.faults import after, status
 from tests.support.work import attest_all, permit, puller
 from tests.support.world import RULES, actions, client_of, from_another_thread, status_of, work
@@ -150,6 +154,31 @@ def test_the_feed_tells_of_all_that_makes_a_copy_untrue(world):
         paged += page.events
         page = feed(scope_id, after=page.cursor, limit=2)
     assert paged + page.events == heard
+
+
+def test_the_feed_tells_once_of_a_missed_heartbeat_and_of_its_return(world, monkeypatch):
+    set_heartbeat(world.owner, source_id=world.source.id, every=timedelta(days=1))
+    clock, cursor = Clock(monkeypatch), feed(world.scope.id).cursor
+    for clock.day in (0, 2, 4):
+        for _ in range(2):
+            note_missed_heartbeats()
+        for _ in range(2):
+            revise(world, RULES)
+    events = feed(world.scope.id, after=cursor).events
+    assert [(each.type, each.cause, each.source_id) for each in events] == [
+        ("held", "heartbeat_missed", world.source.id),
+        ("approved", "heartbeat_resumed", world.source.id),
+    ] * 2
+    assert_audit_passes()
+
+
+def test_chosen_records_are_found_by_id_and_only_in_their_scope(world):
+    mine, theirs = world.stored(), world.another().stored()
+    ids = [mine.record_id, theirs.record_id, *(f"rec_{number}" for number in range(50))]
+    heads = heads_of(chosen_records(world.scope.id, ids))
+    assert list(heads) == [mine]
+    # How SQLite's plan names a walk along the scope's index.
+    assert "scope_id=?" not in heads.explain()
 
 
 def test_a_saved_question_is_asked_again_of_the_new_revision_until_it_is_erased(world):
