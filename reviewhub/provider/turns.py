@@ -131,10 +131,23 @@ def _is_attested(event: Json, agent: Json) -> bool:
     """Whether the event comes from something that this agent has."""
     if event["type"] not in TOOL_EVENTS:
         return False
-    # The attested sub-agents bring tools of their own.
-    if agent.get("multiagent"):
+    team = _object(agent, "multiagent")
+    rosters = [team, _object(team, "subagents"), _object(team, "workflows")]
+    # An agent that is defined during the session has no tools that could be listed ahead.
+    if any(_object(each, "inline_agents").get("type") == "enabled" for each in rosters):
         return True
-    tools = [tool for tool in agent.get("tools") or [] if isinstance(tool, dict)]
+    members = [
+        member
+        for roster in rosters
+        for member in roster.get("agents") or roster.get("predefined_agents") or []
+        if isinstance(member, dict)
+    ]
+    tools = [
+        tool
+        for each in (agent, *members)
+        for tool in each.get("tools") or []
+        if isinstance(tool, dict)
+    ]
     built_in = [each for each in tools if str(each.get("type")).startswith("agent_toolset")]
     served = [each for each in tools if each.get("type") == "mcp_toolset"]
     custom = [each for each in tools if each.get("type") == "custom"]
@@ -157,8 +170,10 @@ def _is_attested(event: Json, agent: Json) -> bool:
             return bool(custom)
         case "user.tool_confirmation":
             return bool(built_in or served)
+        case kind if kind.startswith("workflow_run."):
+            return bool(_object(team, "workflows").get("type") == "enabled")
         case _:
-            return False
+            return bool(team)
 
 
 def _is_enabled(toolset: Json, name: object) -> bool:

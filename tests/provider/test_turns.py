@@ -30,7 +30,7 @@ def idle(reason="end_turn"):
     return event("session.status_idle", stop_reason={"type": reason})
 
 
-TEAM = {"multiagent": {"type": "coordinator"}}
+TEAM = {"multiagent": {"subagents": {"type": "enabled", "inline_agents": {"type": "enabled"}}}}
 
 
 def read(*events, event_id="ours", **options):
@@ -149,6 +149,28 @@ def test_tool_events_are_kept_and_need_an_attestation(kind):
     sealed, attested = read(*events), read(*events, attested=TEAM)
     assert (sealed.state, attested.state) == ("alarm", "answered")
     assert sealed.tool_events == attested.tool_events == [event(kind)]
+
+
+MEMBER = {"type": "agent", "tools": [{"type": "custom", "name": "lookup"}]}
+
+
+@pytest.mark.parametrize(
+    "team",
+    [
+        {"type": "coordinator", "agents": [MEMBER]},
+        {"subagents": {"predefined_agents": [MEMBER], "inline_agents": {"type": "disabled"}}},
+    ],
+)
+def test_sub_agents_bring_only_their_own_tools(team):
+    def state(kind, **fields):
+        events = [OURS, event(kind, **fields), ANSWER, idle()]
+        return read(*events, attested={"multiagent": team}).state
+
+    assert state("session.thread_created") == "answered"
+    assert state("agent.custom_tool_use", name="lookup") == "answered"
+    assert state("agent.custom_tool_use", name="other") == "alarm"
+    assert state("agent.tool_use", name="bash") == "alarm"
+    assert state("workflow_run.created") == "alarm"
 
 
 def test_usage_is_the_last_total_with_gaps_summed_from_requests():
