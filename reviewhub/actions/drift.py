@@ -36,7 +36,7 @@ SCHEDULED_AT_ONCE = 300
 def schedule_drift_checks() -> None:
     since = timezone.now() - settings.DRIFT_CHECK_EVERY
     checks = Operation.objects.filter(scope=OuterRef("id"), kind=Operation.Kind.CHECK_DRIFT)
-    recent = checks.filter(
+    recent = checks.exclude(plan__has_key="foreign").filter(
         Q(state__in=UNFINISHED) | Q(state=Operation.State.CONFIRMED, finished_at__gt=since)
     )
     due = Scope.objects.filter(~Exists(recent), created_at__lte=since, withdrawn_at=None)
@@ -156,9 +156,13 @@ def finish_check(operation: Operation, foreign: Stop | None = None) -> None:
         finish(change, [operation])
 
 
-def begin_foreign_delete(operation: Operation) -> None:
+def begin_foreign_delete(operation: Operation) -> bool:
+    """False if a legal hold has been placed since the owner asked."""
     with leased_change(operation) as change:
+        if change.scope.legal_holds.exists():
+            return False
         _log_foreign(change, operation, "pending")
+    return True
 
 
 def note_foreign_gone(operation: Operation) -> None:

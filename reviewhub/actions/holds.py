@@ -5,9 +5,11 @@ from typing import assert_never
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.conflicts import merge, reject_update
 from reviewhub.actions.deliveries import cancel_unsent, leave_out, others_remain
+from reviewhub.actions.inbox import set_paused
 from reviewhub.actions.operations import add_operation, clear_holds, finish, joined_scopes, resume
 from reviewhub.actions.placement import close_store
 from reviewhub.actions.retrievals import delivery_of
+from reviewhub.actions.stores import require_no_legal_hold
 from reviewhub.actions.updates import draft_update
 from reviewhub.models import Delivery, Hold, Operation, Revision
 from reviewhub.provider.shapes import Json
@@ -57,6 +59,7 @@ def apply_remedy(
                         change, reject_update(change, held, revision), {"overwrite": shown}
                     )
             case Remedy.DELETE_FOREIGN:
+                require_no_legal_hold(change)
                 _look_at_foreign(change, held, shown)
             case Remedy.REPLACE_STORE:
                 close_store(change, change.scope.stores.get(id=held.found["store"]), deleted=True)
@@ -71,10 +74,19 @@ def apply_remedy(
             case Remedy.CANCEL_RUN:
                 if operation:
                     cancel_unsent(change, delivery_of(operation))
+            case Remedy.GIVE_UP:
+                if operation:
+                    _give_up(change, operation)
             case Remedy.ACKNOWLEDGE:
                 finish(change, [operation] if operation else [])
             case _:
                 assert_never(remedy)
+
+
+def _give_up(change: Change, operation: Operation) -> None:
+    finish(change, [operation], Operation.State.CANCELLED)
+    if store_id := operation.plan.get("read"):
+        set_paused(change, store_id, True)
 
 
 def _look_at_foreign(change: Change, held: Hold, shown: Json) -> None:

@@ -1,5 +1,7 @@
 """Moving a scope from Local to an Anthropic workspace: an admin prepares, an owner signs."""
 
+from collections import defaultdict
+
 from reviewhub.actions.change import CHUNK, scope_change
 from reviewhub.actions.operations import (
     UNFINISHED,
@@ -111,6 +113,11 @@ def move_next_records(operation: Operation) -> bool:
         for each in heads:
             record = each.record
             change.log("record.moved", record.id, record_id=record.id, related=[record.store_id])
+        left = defaultdict(list)
+        for each in heads:
+            if each.record.memory_id:
+                left[each.record.store_id].append(each.record.memory_id)
+        operation.plan["left"] = left
         operation.plan["after"] = revisions[-1].id
         operation.save(update_fields=["plan"])
         return True

@@ -1,10 +1,13 @@
 """Binding a scope to its store, environment and agents."""
 
+from datetime import timedelta
+
 from django.db import IntegrityError
 
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.operations import (
     UNFINISHED,
+    Later,
     add_operation,
     begin_request,
     finish,
@@ -22,6 +25,8 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import Refusal, Stale
 from reviewhub.queries.sources import agents_of
 from reviewhub.queries.stores import store_with_room
+
+SET_UP_HELD = Later("Waiting for the hold on the scope's set-up.", timedelta(seconds=15))
 
 
 def bind_store(change: Change, provider_id: str) -> None:

@@ -36,11 +36,16 @@ def _log(change: SiteChange, store: Opened, action: str, outcome: str, **detail:
     change.log(action, subject.id, outcome=outcome, store=store.provider_id, **detail)
 
 
+def require_no_legal_hold(change: Change) -> None:
+    if change.scope.legal_holds.exists():
+        raise Refusal("This scope has a legal hold, so nothing here may be destroyed.")
+
+
 def begin_store_request(store: Opened, action: str, right: Right, **detail: Any) -> None:
     with _change(store, right) as change:
         if isinstance(change, Change) and store.registered:
-            if action in DESTRUCTIVE and change.scope.legal_holds.exists():
-                raise Refusal("This scope has a legal hold, so nothing here may be destroyed.")
+            if action in DESTRUCTIVE:
+                require_no_legal_hold(change)
             if action == "store.delete":
                 if store.registered.records.exists():
                     raise Refusal("Records still live in this store. Archive it to move them out.")

@@ -16,11 +16,12 @@ from reviewhub.actions.operations import (
     still_leased,
 )
 from reviewhub.actions.placement import close_store, note_state
-from reviewhub.actions.provisioning import request_provisioning
+from reviewhub.actions.provisioning import SET_UP_HELD, request_provisioning
 from reviewhub.formats.record import record_path
 from reviewhub.models import Hold, Operation, Receipt, Record, Revision, Store
 from reviewhub.provider.shapes import Json, Memory
 from reviewhub.queries.actors import SYSTEM
+from reviewhub.queries.holds import set_up_hold
 from reviewhub.queries.stores import REMOVED, store_with_room
 
 WAIT_FOR_STORE = Later("Waiting for a store with room.", timedelta(seconds=0.5))
@@ -159,9 +160,10 @@ def _place(change: Change, writes: list[Write]) -> None:
     for write in writes[:room]:
         write.record.store = store
     Record.objects.filter(id__in=[write.record.id for write in writes[:room]]).update(store=store)
-    for write in writes[room:]:
-        settle(change, write.operation, WAIT_FOR_STORE)
     if writes[room:]:
+        wait = SET_UP_HELD if set_up_hold(change.scope_id) else WAIT_FOR_STORE
+        for write in writes[room:]:
+            settle(change, write.operation, wait)
         request_provisioning(change)
 
 

@@ -32,8 +32,7 @@ def delete_foreign(provider: "Provider", operation: Operation) -> Stop | None:
     shown = operation.plan["foreign"]
     store = Store.objects.get(id=shown["store"])
     live = retrieve_or_none(provider, store.provider_id, shown["memory_id"])
-    if live and live.version_id == shown["version_id"]:
-        begin_foreign_delete(operation)
+    if live and live.version_id == shown["version_id"] and begin_foreign_delete(operation):
         with suppress(NotFound, PreconditionFailed):
             provider.memories.delete(store.provider_id, live.id, live.sha256)
         live = retrieve_or_none(provider, store.provider_id, live.id)

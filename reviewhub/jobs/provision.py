@@ -10,7 +10,7 @@ from reviewhub.actions.provisioning import (
     next_provisioning_step,
 )
 from reviewhub.jobs.outcomes import after_error, before_repeating
-from reviewhub.models import Operation
+from reviewhub.models import Hold, Operation
 from reviewhub.provider.errors import ProviderError
 from reviewhub.provider.shapes import Json
 
@@ -26,8 +26,14 @@ SYSTEM_PROMPT = (
 
 def provision(provider: "Provider", operation: Operation) -> Later | Stop | None:
     while step := next_provisioning_step(operation):
-        made = _find(provider, operation, step) if operation.unsure_since else None
-        if made is None:
+        found = _find(provider, operation, step) if operation.unsure_since else []
+        if len(found) > 1:
+            ids = ", ".join(each["id"] for each in found)
+            sentence = f"One request was applied several times. Archive all but one: {ids}."
+            return Stop(Hold.Reason.OUTCOME_UNKNOWN, sentence)
+        if found:
+            made = found[0]
+        else:
             if wait := before_repeating(operation):
                 return wait
             begin_provisioning_step(operation)
@@ -54,7 +60,7 @@ def _create(provider: "Provider", operation: Operation, step: str) -> Json:
     return provider.agents.create_sealed(f"{slot} of {name}", model, SYSTEM_PROMPT, metadata)
 
 
-def _find(provider: "Provider", operation: Operation, step: str) -> Json | None:
+def _find(provider: "Provider", operation: Operation, step: str) -> list[Json]:
     """A lost create leaves no ID, so the thing is found by the token in its metadata."""
     listed: Iterable[Json]
     if step == "store":
@@ -64,4 +70,4 @@ def _find(provider: "Provider", operation: Operation, step: str) -> Json | None:
     else:
         listed = provider.agents.list()
     token = operation.plan["token"]
-    return next((each for each in listed if each["metadata"].get(TOKEN_KEY) == token), None)
+    return [each for each in listed if each["metadata"].get(TOKEN_KEY) == token]

@@ -12,10 +12,11 @@ from reviewhub.formats.message import Supplied
 from reviewhub.jobs.connections import each
 from reviewhub.jobs.outcomes import after_error
 from reviewhub.jobs.readback import read_back
-from reviewhub.models import Delivery, Operation, Receipt, Revision, Send
+from reviewhub.models import Delivery, Hold, Operation, Receipt, Revision, Send
 from reviewhub.provider.errors import ProviderError
 from reviewhub.queries.deliveries import revisions_in
 from reviewhub.queries.gate import Verdict
+from reviewhub.queries.holds import set_up_hold
 from reviewhub.queries.installation import files, snapshot_folder
 from reviewhub.queries.sources import run_agents_of
 from reviewhub.queries.standing import Standing
@@ -32,18 +33,17 @@ def _will_be_stored(verdict: Verdict) -> bool:
     """Without a person's help. A run names any other record instead of waiting for it."""
     if verdict.reason != Standing.STORING:
         return False
-    held_set_up = Operation.objects.filter(
-        scope_id=verdict.revision.scope_id,
-        kind=Operation.Kind.PROVISION,
-        state=Operation.State.HELD,
-    )
-    return verdict.revision.record.store_id is not None or not held_set_up.exists()
+    revision = verdict.revision
+    return revision.record.store_id is not None or not set_up_hold(revision.scope_id)
 
 
 def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
     scope, delivery = operation.scope, delivery_of(operation)
     can_wait = delivery.kind != Delivery.Kind.PULL
     if can_wait and not (scope.environment_id and all(a.agent_id for a in run_agents_of(scope.id))):
+        if held := set_up_hold(scope.id):
+            sentence = "The scope's set-up is on hold. Clear that hold, then try again here."
+            return Stop(Hold.Reason(held.reason), sentence)
         return Later("Waiting for the scope's agents to be set up.", timedelta(seconds=0.5))
     verdicts = gate_verdicts(delivery, operation.send, scope, timezone.now())
     if can_wait and any(_will_be_stored(verdict) for verdict in verdicts):

@@ -107,7 +107,7 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
         case Operation.Kind.CHECK_DRIFT:
             return check_drift(provider(), operation)
         case Operation.Kind.MOVE:
-            return move(provider(), operation)
+            return move(operation)
         case Operation.Kind.IMPORT:
             return run_import(operation)
         case Operation.Kind.INBOX:

@@ -5,7 +5,7 @@ from typing import assert_never
 from django.db import models
 from django.db.models import QuerySet
 
-from reviewhub.models import Entry, Hold, Revision, Send
+from reviewhub.models import Entry, Hold, Operation, Revision, Send
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
 
@@ -20,6 +20,7 @@ class Remedy(models.TextChoices):
     QUARANTINE = "quarantine", "Quarantine the file and freeze a new snapshot"
     SEND_WITHOUT = "send_without", "Send without these records"
     CANCEL_RUN = "cancel_run", "Cancel the delivery"
+    GIVE_UP = "give_up", "Stop trying"
     ACKNOWLEDGE = "acknowledge", "Acknowledge and discard this answer"
 
     @property
@@ -32,6 +33,7 @@ class Remedy(models.TextChoices):
                 | Remedy.DELETE_FOREIGN
                 | Remedy.REPLACE_STORE
                 | Remedy.QUARANTINE
+                | Remedy.GIVE_UP
             ):
                 return Right.OWN
             case Remedy.SEND_WITHOUT:
@@ -46,9 +48,27 @@ def open_holds(user: User) -> QuerySet[Hold]:
     return Hold.objects.filter(cleared_at=None, scope__in=scope_ids(user))
 
 
+def set_up_hold(scope_id: str) -> Hold | None:
+    """While there is one, nothing that the scope lacks will be made."""
+    holds = Hold.objects.filter(scope=scope_id, cleared_at=None)
+    return holds.filter(operation__kind=Operation.Kind.PROVISION).first()
+
+
+def _is_errand(operation: Operation) -> bool:
+    """Nothing waits for it, and an erasure does not rely on it."""
+    if operation.kind == Operation.Kind.CHECK_DRIFT:
+        return "foreign" in operation.plan
+    if operation.kind == Operation.Kind.INBOX:
+        return "read" in operation.plan
+    return operation.kind in (Operation.Kind.DISCARD_SESSION, Operation.Kind.INTERRUPT)
+
+
 def _ways_around(update: Revision | None) -> list[Remedy]:
     if update is None or update.record.head_id != update.id:
         return []
+    # Superseding is final, so going back would leave neither its claim nor the other record's.
+    if update.proposal.supersedes_id:
+        return [Remedy.MERGE]
     # Going back to a base that was disputed or withdrawn would deliver it again.
     revived = Entry.objects.filter(
         record_id=update.record_id,
@@ -90,6 +110,7 @@ def remedies_of(hold: Hold) -> list[Remedy]:
             | Hold.Reason.LIMIT_REACHED
             | Hold.Reason.WORKER_FAILED
         ):
-            return [Remedy.RETRY, *cancel]
+            errand = hold.operation and _is_errand(hold.operation)
+            return [Remedy.RETRY, *([Remedy.GIVE_UP] if errand else cancel)]
         case _:
             assert_never(reason)

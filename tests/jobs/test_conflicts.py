@@ -3,8 +3,9 @@ from django.utils import timezone
 
 from reviewhub.actions.holds import apply_remedy
 from reviewhub.models import Proposal, Record, Scope, Source
-from reviewhub.queries.holds import Remedy
+from reviewhub.queries.holds import Remedy, remedies_of
 from reviewhub.queries.refusals import Forbidden, Stale
+from tests.support.audit import assert_audit_passes
 from tests.support.faults import (
     accept_stale_repeat,
     before,
@@ -115,9 +116,23 @@ def test_rejecting_restores_the_base_which_can_be_updated_again(world):
     assert (reasons(), supplied(world)) == ([], [[old.content]] * 2)
     assert actions(subject_id=old.id, action="revision.reverted")
     assert Proposal.objects.get(id=new.proposal_id).state == "rejected"
+    assert_audit_passes()
     third = world.successor(old, "A third wording.")
     work()
     assert (reasons(), in_store(world)) == ([], [third.content])
+
+
+def test_an_update_that_superseded_another_record_cannot_be_rejected(world):
+    other, old = world.stored("Type checking uses MyPy."), world.stored()
+    world.edit_store(old, content="theirs")
+    update = world.propose("Deploy from main alone.", old.proposal.quote)
+    Proposal.objects.filter(id=update.id).update(
+        replaces=old, record_key=old.record_id, supersedes=other.record_id
+    )
+    world.approve(update, by=world.member("owner", "reviewer"))
+    work()
+    assert standing_of(other) == "superseded"
+    assert remedies_of(open_holds()[0]) == [Remedy.REWRITE, Remedy.MERGE]
 
 
 @pytest.mark.parametrize("edited_again", [False, True])

@@ -9,6 +9,7 @@ from reviewhub.models import Approval, Permission, Store
 from reviewhub.models.scopes import Extension, MovePlan
 from reviewhub.queries.chain import chains_of
 from reviewhub.queries.sources import consumers_of
+from tests.support.audit import assert_audit_passes
 from tests.support.world import RULES, client_of, open_holds, remedy, standing_of, supplied, work
 
 MODEL = "claude-haiku-5-5"
@@ -40,6 +41,8 @@ def test_a_new_agent_gets_nothing_until_the_owner_signs_and_then_all_that_is_per
     world.run()
     assert supplied(world) == [[each.content for each in revisions]] * 2
     assert world.open(world.propose("Other.", CLAIMS[0], source=unpermitted)).permission is None
+
+    assert_audit_passes()
 
     first, second = Extension.objects.order_by("id")
     Extension.objects.filter(id=first.id).update(envelope=second.envelope)
@@ -84,6 +87,8 @@ def test_a_move_stores_the_same_bytes_anew_and_old_evidence_stays_local(
     held = world.provider.sdk().beta.memory_stores.memories.list(store.provider_id, view="full")
     assert {each.content.encode() for each in held} == {each.content for each in revisions}
     assert ([standing_of(each) for each in revisions], open_holds()) == (["current"] * 3, [])
+    old = Store.objects.exclude(workspace=anthropic).get().provider_id
+    assert list(world.provider.sdk().beta.memory_stores.memories.list(old)) == []
     assert "made on Local" in owner.get(f"/records/{first.record_id}/").text
     world.check(world.run(), first)
     [chain] = chains_of(first.record_id)
@@ -95,3 +100,4 @@ def test_a_move_stores_the_same_bytes_anew_and_old_evidence_stays_local(
     assert admin.post(f"{url}agents/", {"replace": a.id, "agent": b.agent_id}).status_code == 409
     admin.post(f"{url}agents/", {"replace": a.id, "agent": chosen})
     assert consumers_of(world.scope.id)[0].agent_id == chosen
+    assert_audit_passes()
