@@ -25,10 +25,7 @@ def prepare(stage):
     check_now(world.owner, scope_id=stage.scope.id)
     base = world.stored(f"Base {stage.quote}", stage.quote, source=stage.source)
     world.edit_store(base, content=stage.quote)
-    update = world.propose(f"Update {stage.quote}", stage.quote, source=stage.source)
-    update.replaces, update.record_key = base, base.record_id
-    update.save()
-    world.approve(update)
+    world.successor(base, f"Update {stage.quote}")
     work()
     holds = {hold.reason: hold for hold in open_holds()}
     stage.conflict, stage.intruder = holds["write_conflict"], holds["foreign_memory"]
