@@ -13,6 +13,7 @@ from reviewhub.queries.journal import Reader
 from reviewhub.queries.removal import Target
 from reviewhub.queries.report import report
 from tests.support.audit import assert_audit_passes
+from tests.support.authenticator import SoftPasskey
 from tests.support.world import PASSWORD, client_of, token_of, work
 
 
@@ -41,3 +42,14 @@ def test_temporary_roles_and_erasure_of_a_record_a_source_and_the_scope(world):
     assert [bool(took) for _, _, took in erasures.rows] == [True] * 3
     for page in ("", "deliverable/", "report/"):
         assert client_of(owner).get(f"/journal/{page}", {"scope": scope.id}).status_code == 200
+
+
+def test_a_batch_signed_by_passkey_and_the_erasure_of_one_of_it(world):
+    first, second = world.propose(), world.propose("Never deploy on a Friday.")
+    SoftPasskey(world.reviewer).approve(world, first, second)
+    work()
+    assert_audit_passes()
+    erase(world.owner, first, confirmation="erase this proposal")
+    work()
+    assert Revision.objects.get().proposal == second
+    assert_audit_passes()
