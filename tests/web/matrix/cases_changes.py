@@ -37,10 +37,14 @@ def prepare(stage):
     stage.changed = revised(stage, rules(*names))
     stage.staged = revised(stage, rules(*names, "sings"), stage=True)
     renewal, stage.update, stage.for_owner, rejected = open_proposals(source_revision=stage.changed)
-    stage.renewal_tick = f"{renewal.id} {world.open(renewal).seen.token()}"
+    stage.renewal = renewal
     sign(world, [stage.for_owner])
     reject(world.reviewer, proposal_id=rejected.id, version=1, reason=HOSTILE)
     stage.left_behind = rejected.record_key
+
+
+def finish(stage):
+    stage.renewal_tick = f"{stage.renewal.id} {stage.world.open(stage.renewal).seen.token()}"
 
 
 CASES = [

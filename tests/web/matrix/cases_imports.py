@@ -17,9 +17,12 @@ def prepare(stage):
         kind="fact",
         quote=stage.quote,
     )
+
+
+def finish(stage):
     table = f"claim\tkind\nA {SECRET} {HOSTILE}\t\nBad\tk{HOSTILE}\n"
     stage.upload = upload_file(
-        world.contributor, scope_id=stage.scope.id, name=HOSTILE, content=[table.encode()]
+        stage.world.contributor, scope_id=stage.scope.id, name=HOSTILE, content=[table.encode()]
     )
     work()
 

@@ -19,7 +19,7 @@ def prepare(stage):
 
 
 def grow(stage):
-    stage.desk.session("Remember that there is more.")
+    stage.desk.session(f"Remember that there are {stage.scope.proposals.count()} more.")
 
 
 def new_session(stage):

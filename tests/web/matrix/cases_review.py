@@ -7,7 +7,12 @@ AUTHOR_OR_REVIEWER = REVIEWER | {"contributor"}
 def prepare(stage):
     stage.returned = stage.propose()
     request_changes(stage.world.reviewer, proposal_id=stage.returned.id, version=1, reason=HOSTILE)
+
+
+def finish(stage):
     stage.candidate = stage.world.open(stage.proposal).seen.token()
+    # Hostile text is flagged, and so cannot be part of a batch.
+    stage.tick = f"id {stage.world.open(stage.world.propose()).seen.token()}"
 
 
 def grow(stage):
@@ -28,7 +33,7 @@ CASES = [
     Case("GET", "queue", SIGNED_IN),
     Case("GET", "next", SIGNED_IN, statuses=(302,)),
     Case("GET", "batch", REVIEWER, "scope"),
-    Case("POST", "batch", REVIEWER, "scope", lambda s: {"candidate": f"id {s.candidate}"}),
+    Case("POST", "batch", REVIEWER, "scope", lambda s: {"candidate": s.tick}),
     Case("GET", "review", MEMBERS, "proposal"),
     Case("GET", "review", MEMBERS, "returned"),
     Case("POST", "review", REVIEWER, "proposal", deciding("approve")),

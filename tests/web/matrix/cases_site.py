@@ -48,8 +48,8 @@ def workspace(stage, name):
 
 def grow(stage):
     world = stage.world
-    for number in range(3):
-        email = f"more{number}@example.com"
+    for _ in range(3):
+        email = f"more{stage.local.scopes.count()}@example.com"
         world.member("reviewer", "auditor")
         invite(world.owner, scope_id=stage.scope.id, email=email, roles=["owner"])
         invite_to_site(world.admin, email=email, roles=[])

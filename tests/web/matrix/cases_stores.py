@@ -33,7 +33,7 @@ def prepare(stage):
 
 def grow(stage):
     memories = stage.world.provider.sdk().beta.memory_stores.memories
-    memories.create(stage.inbox.id, path="/more/one.md", content="")
+    memories.create(stage.inbox.id, path=f"/more/{stage.scope.proposals.count()}.md", content="")
     memories.update(stage.memory.id, memory_store_id=stage.inbox.id, content="More")
 
 
@@ -72,5 +72,6 @@ CASES = [
     Case("GET", "hold", MEMBERS, "intruder"),
     Case("POST", "hold", OWNER, "conflict", lambda s: {"remedy": "merge", "claim": "Both."}),
     Case("POST", "hold", OWNER, "conflict", lambda s: {"remedy": "reject_update"}),
-    Case("POST", "hold", OWNER, "intruder", lambda s: {"remedy": "delete_foreign"}),
+    # The stage has a legal hold, which stops even an owner.
+    Case("POST", "hold", OWNER, "intruder", lambda s: {"remedy": "delete_foreign"}, (400,)),
 ]

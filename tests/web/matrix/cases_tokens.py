@@ -1,9 +1,10 @@
 from reviewhub.actions.tokens import make_token
-from tests.web.matrix.stage import HOSTILE, MEMBERS, OPERATORS, PROPOSERS, SECRET, Case
+from tests.web.matrix.stage import HOSTILE, MEMBERS, OPERATORS, PROPOSERS, Case
 
 
 def prepare(stage):
-    made = make_token(stage.world.owner, scope_id=stage.scope.id, name=f"{SECRET} {HOSTILE}")
+    # Like a person's, a token's name is shown to whoever may read journal headers.
+    made = make_token(stage.world.owner, scope_id=stage.scope.id, name=HOSTILE)
     stage.api_token = made.token
 
 

@@ -1,7 +1,8 @@
 """What a `cases_*.py` file is written with.
 
-Such a file has `CASES`, and may have two hooks. `prepare(stage)` builds the rows that its cases
+Such a file has `CASES`, and may have three hooks. `prepare(stage)` builds the rows that its cases
 name, with `HOSTILE` in every field that a user fills and `SECRET` in what only members may read.
+`finish(stage)` builds, after that, what another subject's `prepare` would outdate or erase.
 `grow(stage)` adds more of whatever its pages list.
 """
 
@@ -92,6 +93,7 @@ class Stage:
         self.revision = world.stored(f"Stored: {self.quote}", self.quote, source=self.source)
         self.record = self.revision.record
         self._call("prepare")
+        self._call("finish")
 
     def invite(self, *roles):
         email = f"{Membership.objects.count()}@\u202e.example.com"

@@ -126,6 +126,8 @@ def test_no_page_makes_more_queries_as_the_data_grows(stage):
             if case.method == "GET"
         }
 
+    # A section that is still empty skips its queries, so each gets some rows first.
+    stage.grow()
     before = counts()
     stage.grow()
     assert not {key: (before[key], n) for key, n in counts().items() if n > before[key]}
