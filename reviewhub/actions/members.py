@@ -111,7 +111,7 @@ def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
 
 
 def appoint_owner(user: User, *, scope_id: str, email: str) -> Person:
-    """For a scope whose every owner is deactivated. Its pages say so from then on."""
+    """For a scope that nobody can look after. Its pages say so from then on."""
     require_admin(user)
     with scope_change(user, scope_id, None) as change:
         if not ownerless_scopes().filter(id=scope_id).exists():

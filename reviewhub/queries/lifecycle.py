@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from reviewhub.models import Person, Proposal, Record, Revision, Role, Scope
+from reviewhub.models import Hold, Person, Proposal, Record, Revision, Role, Scope
 from reviewhub.models.records import Dispute
 from reviewhub.queries.access import live_memberships
 
@@ -27,12 +27,15 @@ def open_proposals_of(record_id: str) -> QuerySet[Proposal]:
 
 
 def ownerless_scopes() -> QuerySet[Scope]:
+    """With no owner, or with a hold and no owner but a customer, who cannot clear one."""
     owners = live_memberships().filter(scope=OuterRef("id"), role=Role.OWNER)
-    return Scope.objects.filter(~Exists(owners), erased_at=None)
+    held = Hold.objects.filter(scope=OuterRef("id"), cleared_at=None)
+    stuck = Exists(held) & ~Exists(owners.filter(person__is_customer=False))
+    return Scope.objects.filter(~Exists(owners) | stuck, erased_at=None)
 
 
 def possible_owners(scope_id: str) -> QuerySet[Person]:
-    """An outsider, the admin included, only if no member is left."""
-    members = live_memberships().filter(scope_id=scope_id)
-    people = Person.objects.filter(is_active=True)
+    """An outsider, the admin included, only if no team member is left."""
+    members = live_memberships().filter(scope_id=scope_id, person__is_customer=False)
+    people = Person.objects.filter(is_active=True, is_customer=False)
     return people.filter(id__in=members.values("person")) if members.exists() else people

@@ -4,7 +4,7 @@ import pytest
 
 from reviewhub.actions.accounts import accept_invitation, change_account, use_sign_in_link
 from reviewhub.actions.decisions import request_changes
-from reviewhub.actions.members import invite, invite_customer, set_roles
+from reviewhub.actions.members import appoint_owner, invite, invite_customer, set_roles
 from reviewhub.actions.notices import issue_mailed_link
 from reviewhub.actions.runs import start_run
 from reviewhub.actions.scopes import set_policy
@@ -12,7 +12,7 @@ from reviewhub.actions.sources import add_source
 from reviewhub.queries.access import Right, access_of
 from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import Forbidden, Refusal
-from tests.support.world import PASSWORD, token_of
+from tests.support.world import PASSWORD, client_of, open_holds, token_of
 
 EMAIL = "customer@example.com"
 
@@ -66,3 +66,20 @@ def test_a_mailed_link_ends_when_another_is_used_or_the_account_gains_a_site_rol
     change_account(world.admin, person_id=customer.id, admin=True, auditor=False, active=True)
     with pytest.raises(Refusal, match="cancelled"):
         use_sign_in_link(token=unused)
+
+
+def test_a_hold_in_a_scope_that_only_a_customer_owns_is_no_dead_end(world, customer):
+    revision, here = world.stored(), {"scope_id": world.scope.id}
+    set_roles(world.owner, **here, person_id=world.owner.id, roles=[])
+    colleague = {**here, "email": world.reviewer.person.email}
+    with pytest.raises(Refusal, match="has an owner"):
+        appoint_owner(world.admin, **colleague)
+
+    world.edit_store(revision, content="Changed outside.")
+    world.run(revision)
+    appoint_owner(world.admin, **colleague)
+
+    held = next(each for each in open_holds() if each.reason == "store_differs")
+    reply = client_of(world.reviewer).post(f"/holds/{held.id}/", {"remedy": "rewrite"})
+    assert reply.status_code == 302
+    assert "an administrator let" in client_of(customer).get(f"/memory/{world.scope.id}/").text
