@@ -8,7 +8,7 @@ from django.utils import timezone
 from reviewhub.actions.change import CHUNK, scope_change
 from reviewhub.actions.erasures import begin_erasure
 from reviewhub.actions.inputs import MAX_REASON_CHARS, check_text
-from reviewhub.models import Proposal, Record, Scope, Source
+from reviewhub.models import Proposal, Record, Revision, Scope, Source
 from reviewhub.models.erasures import Erasure, LegalHold
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import SYSTEM, User
@@ -78,10 +78,22 @@ def _overdue_records() -> QuerySet[Record]:
     ).exclude(Q(id__in=held) | Q(scope__in=held))
 
 
+def _overdue_sources() -> QuerySet[Source]:
+    """Erasing a source takes every record that ever cited it, so one still in use keeps it."""
+    moved_on = Revision.objects.filter(
+        source_revision__source=OuterRef("id"),
+        record__withdrawn_at=None,
+        record__head__isnull=False,
+        record__head__source_revision__source__withdrawn_at=None,
+    )
+    return Source.objects.filter(
+        _overdue("scope__retention"), ~Exists(moved_on), scope__erased_at=None
+    )
+
+
 def erase_overdue() -> None:
     """Begins erasing what was withdrawn longer ago than its scope's retention period."""
-    sources = Source.objects.filter(_overdue("scope__retention"), scope__erased_at=None)
-    for rows in (Scope.objects.filter(_overdue("retention")), sources):
+    for rows in (Scope.objects.filter(_overdue("retention")), _overdue_sources()):
         for row in rows.all():
             target = Target.of(row)
             with scope_change(SYSTEM, target.scope_id, None) as change:

@@ -9,10 +9,11 @@ from django.db import connection
 from django.utils import timezone
 
 from reviewhub.actions.approvals import approve
+from reviewhub.actions.change import scope_change
 from reviewhub.actions.decisions import reject
 from reviewhub.actions.drift import check_now
 from reviewhub.actions.erasures import erase
-from reviewhub.actions.proposals import propose_rules
+from reviewhub.actions.proposals import Draft, Drafter, propose_rules, save_proposals, successor_of
 from reviewhub.actions.retention import (
     erase_overdue,
     place_legal_hold,
@@ -265,6 +266,28 @@ def test_retention_erases_what_is_overdue_unless_on_legal_hold(world):
     erase_overdue()
     work()
     assert set(Revision.objects.all()) == {fresh}
+
+
+def test_retention_spares_a_record_that_has_moved_to_another_source(world):
+    set_retention(world.owner, scope_id=world.scope.id, days=0)
+    old = world.stored()
+    newer = world.add_source(old.proposal.quote).revisions.get()
+    draft = Draft(old.proposal.claim, old.kind, old.proposal.quote)
+    update = Drafter(newer).fill(successor_of(old, Proposal.Purpose.UPDATE), draft)
+    with scope_change(world.contributor, world.scope.id, None) as change:
+        save_proposals(change, [update])
+    head = world.approve(update)
+    withdraw_source(world.owner, source_id=world.source.id)
+    work()
+
+    erase_overdue()
+    work()
+    assert standing_of(head) == "current"
+
+    withdraw_source(world.owner, source_id=newer.source_id)
+    erase_overdue()
+    work()
+    assert not Revision.objects.exists()
 
 
 def test_retention_keeps_a_live_document_but_not_a_statement(world):
