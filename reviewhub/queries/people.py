@@ -16,7 +16,7 @@ def names_of(actor_ids: Iterable[str]) -> dict[str, str]:
     names.update(Person.objects.filter(id__in=ids).values_list("id", "name"))
     tokens = ApiToken.objects.filter(id__in=[each for each in ids if each.startswith("tok_")])
     names |= {key: f"{name} (token)" for key, name in tokens.values_list("id", "name")}
-    return names | {each: f"Inbox store {each[-6:]}" for each in ids if each.startswith("sto_")}
+    return names | {each: f"store …{each[-6:]}" for each in ids if each.startswith("sto_")}
 
 
 def usable_links() -> QuerySet[Link]:
