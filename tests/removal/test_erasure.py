@@ -200,7 +200,7 @@ def test_a_404_counts_only_while_the_key_reaches_the_workspace(world, path):
         world.provider.inject("GET", ".", faults.status(404), times=None)
         return faults.status(404)(request, forward)
 
-    world.provider.inject("GET", path, lose_the_workspace)
+    world.provider.inject("GET", path, lose_the_workspace, times=None)
     erasure = start(world, revision.record)
     work()
     assert reasons() == ["provider_refused"]
