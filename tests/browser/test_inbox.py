@@ -2,13 +2,14 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import create_account, follow, press, screenshot
+from tests.support.browser import create_account, follow, press, screenshot, wait_until_set_up
 
 
 def test_from_a_new_inbox_to_a_dreams_proposals(page, server):
     create_account(page, server.first_link)
     page.get_by_label("Name", exact=True).fill("office")
     press(page, "Create scope")
+    wait_until_set_up(page)
     follow(page, "Stores")
     page.get_by_label("Name", exact=True).fill("Team notes")
     page.get_by_role("button", name="Create", exact=True).click()

@@ -28,7 +28,6 @@ from tests.support.world import at_once
 RACES = int(os.environ.get("REVIEWHUB_RACES", "500"))
 RECORDS_PER_RUN = 6
 STOPS = ("record.withdrawn", "source.revised", "record.disputed")
-QUOTE = "Deploy only from main."
 
 
 @pytest.fixture
@@ -77,10 +76,11 @@ def drain():
 def contenders(world):
     """One record per race, with the action that will stop it."""
     grant_permission(world.owner, scope_id=world.scope.id, source_id=None)
-    for number in range(RACES):
+    rules = [f"Rule {number} applies." for number in range(RACES)]
+    common = world.add_source("".join(f"- {rule}\n" for rule in rules), permit=False)
+    for number, rule in enumerate(rules):
         own = STOPS[number % 3] == "source.revised"
-        source = world.add_source(f"- {QUOTE}\n", permit=False) if own else None
-        world.propose(f"Rule {number}.", QUOTE, source=source)
+        world.propose(rule, source=world.add_source(f"- {rule}\n", permit=False) if own else common)
     opened = [(each, timezone.now()) for each in reviewable().order_by("id")]
     tokens = [each.seen.token() for each in build_candidates(world.reviewer, world.scope, opened)]
     revisions = []

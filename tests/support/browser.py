@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.server import Server
+from tests.support.server import Server, wait_for
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -56,6 +56,12 @@ def press(page, name):
 
 def follow(page, name):
     page.get_by_role("link", name=name).first.click()
+
+
+def wait_until_set_up(page):
+    """On a new scope's page: until a worker has made its store, environment and both agents."""
+    page.wait_for_url("**/scopes/scp_*/")
+    wait_for(lambda: ">Agent B<" in page.request.get(f"{page.url}agents/").text())
 
 
 def select_text(page, text):

@@ -3,13 +3,21 @@
 from playwright.sync_api import expect
 
 from benchmarks.server import wait_for
-from tests.support.browser import create_account, follow, press, screenshot, select_text
+from tests.support.browser import (
+    create_account,
+    follow,
+    press,
+    screenshot,
+    select_text,
+    wait_until_set_up,
+)
 
 
 def test_an_owner_adds_an_agent_with_a_repository_and_starts_its_session(page, server):
     create_account(page, server.first_link)
     page.get_by_label("Name").fill("shop")
     press(page, "Create scope")
+    wait_until_set_up(page)
     home = page.url
     follow(page, "Add a source")
     page.get_by_label("Or paste its text").fill("Deploy only from main.\n")
