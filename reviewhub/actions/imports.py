@@ -1,6 +1,7 @@
 """An uploaded file's life: previewed, confirmed, and soon deleted."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 
 from django.utils import timezone
@@ -12,9 +13,9 @@ from reviewhub.models import Operation
 from reviewhub.models.imports import Import
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import SYSTEM, User
-from reviewhub.queries.imports import import_file, import_folder
-from reviewhub.queries.installation import files
+from reviewhub.queries.installation import files, import_file, import_folder
 from reviewhub.queries.refusals import Forbidden, Refusal, Stale
+from reviewhub.storage.files import Unavailable
 
 KEPT_FOR = timedelta(days=1)
 State = Import.State
@@ -46,14 +47,12 @@ def upload_file(user: User, *, scope_id: str, name: str, content: Iterable[bytes
         )
         change.log("import.uploaded", upload.id)
     try:
-        path = import_file(upload.id)
-        path.parent.mkdir(mode=0o700, parents=True)
-        with path.open("xb") as stream:
-            stream.writelines(content)
+        files().put(import_file(upload.id), content)
         with scope_change(user, scope_id, Right.PROPOSE) as change:
             _begin(change, _kept(upload.id), State.CHECKING)
     except Exception:
-        _discard_alone(upload)
+        with suppress(Unavailable):  # the row then waits for its time to run out
+            _discard_alone(upload)
         raise
     return upload
 

@@ -1,6 +1,7 @@
 """Previews or imports an uploaded file."""
 
 from functools import partial
+from pathlib import Path
 
 from reviewhub.actions.import_rows import end_import, note_reading, note_rows
 from reviewhub.actions.operations import Later, LeaseLost, Stop, leased_change
@@ -9,8 +10,7 @@ from reviewhub.models import Operation
 from reviewhub.models.imports import Import
 from reviewhub.queries.actors import User
 from reviewhub.queries.batches import batched
-from reviewhub.queries.imports import import_file, import_folder
-from reviewhub.queries.installation import files
+from reviewhub.queries.installation import files, import_file, import_folder
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
 from reviewhub.text.importers.read import ChoosePerson, UnreadableImport
 
@@ -25,7 +25,8 @@ def run_import(operation: Operation) -> Later | Stop | None:
         raise LeaseLost
     end = partial(end_import, operation, upload)
     try:
-        end(_work(operation, upload))
+        with files().on_disk(import_file(upload.id)) as path:
+            end(_work(operation, upload, path))
     except ChoosePerson as mixed:
         end(State.PREVIEWED, refusal=str(mixed), people=mixed.people[:MAX_PEOPLE_OFFERED])
     except (Forbidden, NotVisible):
@@ -39,12 +40,12 @@ def run_import(operation: Operation) -> Later | Stop | None:
     return None
 
 
-def _work(operation: Operation, upload: Import) -> Import.State:
+def _work(operation: Operation, upload: Import, path: Path) -> Import.State:
     importer = Importer(
         # As the uploader, whose role each chunk checks again. Nothing here is signed.
         User(upload.person, signed_in_with=""),
         upload.scope_id,
-        import_file(upload.id),
+        path,
         upload.details["name"],
         date_order=upload.details.get("date_order", ""),
         person=upload.details.get("person", ""),

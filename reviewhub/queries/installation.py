@@ -1,11 +1,13 @@
 """This installation's keys and files."""
 
 from functools import cache
+from pathlib import Path
 
 from django.conf import settings
 
-from reviewhub.storage.files import FileStore
+from reviewhub.storage.files import Backend, FileStore
 from reviewhub.storage.keys import KeyRing
+from reviewhub.storage.volume import Volume
 
 
 @cache
@@ -14,7 +16,17 @@ def keys() -> KeyRing:
 
 
 def files() -> FileStore:
-    return FileStore(settings.DATA_DIR / "files")
+    place = getattr(settings, "FILES", "")
+    if place.startswith("s3://"):
+        return FileStore(_bucket(place, **settings.S3))
+    return FileStore(Volume(Path(place or settings.DATA_DIR / "files")))
+
+
+@cache
+def _bucket(url: str, **access: str) -> Backend:
+    from reviewhub.storage.bucket import Bucket
+
+    return Bucket(url, **access)
 
 
 def snapshot_folder(scope_id: str) -> str:
@@ -24,3 +36,11 @@ def snapshot_folder(scope_id: str) -> str:
 def source_folder(source_id: str) -> str:
     """One per source: erasing a source must not take another's identical file with it."""
     return f"sources/{source_id}"
+
+
+def import_folder(import_id: str) -> str:
+    return f"imports/{import_id}"
+
+
+def import_file(import_id: str) -> str:
+    return f"{import_folder(import_id)}/upload"

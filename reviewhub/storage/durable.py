@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +15,7 @@ def make_private_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
-def write_once(path: Path, data: bytes) -> None:
+def write_once(path: Path, data: bytes | Iterable[bytes]) -> None:
     """The file appears whole or not at all. Raise FileExistsError rather than replace one."""
     make_private_folder(path.parent)
     descriptor, temporary = tempfile.mkstemp(prefix=f"{path.name}.tmp-", dir=path.parent)
@@ -27,8 +28,8 @@ def write_once(path: Path, data: bytes) -> None:
     sync_folder(path.parent)
 
 
-def write_synced(file: BinaryIO, data: bytes) -> None:
-    file.write(data)
+def write_synced(file: BinaryIO, data: bytes | Iterable[bytes]) -> None:
+    file.writelines([data] if isinstance(data, bytes) else data)
     file.flush()
     os.fsync(file.fileno())
 

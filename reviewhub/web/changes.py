@@ -19,7 +19,7 @@ from reviewhub.queries.changes import diff_of, left_behind, progress_of
 from reviewhub.queries.installation import files, source_folder
 from reviewhub.queries.queue import waiting_for
 from reviewhub.queries.refusals import NotVisible, Refusal
-from reviewhub.storage.files import StorageError
+from reviewhub.storage.files import Damaged, Missing
 from reviewhub.text.extract import DOCX
 from reviewhub.web.batches import Batch
 from reviewhub.web.forms import Form, render_form
@@ -151,7 +151,7 @@ def original(
         raise NotVisible
     try:
         data = files().read(source_folder(source_id), revision.sha256)
-    except StorageError:
+    except (Missing, Damaged):
         raise Refusal(
             "The original file is missing or damaged. Restore it from a backup."
         ) from None

@@ -11,7 +11,7 @@ from reviewhub.actions.members import set_roles
 from reviewhub.jobs import importing
 from reviewhub.models import Operation
 from reviewhub.models.imports import Import
-from reviewhub.queries.imports import import_file
+from reviewhub.queries.installation import files, import_folder
 from tests.support.audit import assert_audit_passes
 from tests.support.traces import traces
 from tests.support.world import client_of, work
@@ -55,7 +55,7 @@ def test_bad_rows_are_downloaded_fixed_and_imported(world):
     upload.confirm()
     assert upload.post(confirm="again") == 302
     assert (upload.row.state, upload.row.counts) == ("done", {"UNSOURCED": 1, "BAD": 2})
-    assert not import_file(upload.row.id).exists()
+    assert not any(files().names(import_folder(upload.row.id)))
     assert list(upload.row.problems.order_by("id").values_list("line", flat=True)) == [3, 4]
 
     fixed = upload.bad_rows().replace(b'"opinion"', b"fact").replace(b"\0", b"l")
@@ -120,14 +120,14 @@ def test_an_import_that_is_ended_proposes_nothing_and_leaves_no_file(world, endi
     work()
     assert not claims(world)
     assert not upload.row.is_busy
-    assert not import_file(upload.row.id).exists()
+    assert not any(files().names(import_folder(upload.row.id)))
     assert not Operation.objects.filter(state="pending").exists()
 
 
 def test_a_refused_file_says_why_and_is_deleted(world):
     upload = Upload(world, b"%PDF-1.7 ...", "rules.pdf")
     assert "The file is a PDF" in upload.text
-    assert not import_file(upload.row.id).exists()
+    assert not any(files().names(import_folder(upload.row.id)))
 
 
 @pytest.mark.parametrize("kind", ["proposal", "scope"])

@@ -4,9 +4,9 @@ from django.utils import timezone
 from reviewhub.actions.holds import apply_remedy
 from reviewhub.models import Record
 from reviewhub.queries.holds import Remedy
-from reviewhub.queries.installation import files, snapshot_folder
 from reviewhub.queries.refusals import Stale
 from tests.support.faults import before, status
+from tests.support.files import snapshot_path
 from tests.support.world import (
     from_another_thread,
     open_holds,
@@ -21,13 +21,9 @@ from tests.support.world import (
 FRIDAY = "Never deploy on a Friday."
 
 
-def snapshot_of(revision):
-    return files().path(snapshot_folder(revision.scope_id), revision.sha256)
-
-
 def damage(revision):
-    snapshot_of(revision).unlink()
-    snapshot_of(revision).write_bytes(revision.content[:-1] + b"\0")
+    snapshot_path(revision).unlink()
+    snapshot_path(revision).write_bytes(revision.content[:-1] + b"\0")
 
 
 @pytest.mark.parametrize("edit", [{"content": "other"}, {"path": "/moved.json"}, {}], ids=str)
@@ -113,11 +109,11 @@ def test_send_without_gives_both_agents_the_same_bytes(world, sent):
 
 def test_one_unusable_file_holds_only_its_own_record(world, caplog):
     bad, good = world.approve(world.propose()), world.approve(world.propose(FRIDAY))
-    snapshot_of(bad).mkdir(parents=True)
+    snapshot_path(bad).mkdir(parents=True)
     work()
     assert (reasons(), standing_of(good)) == (["worker_failed"], "current")
     assert bad.sha256 not in caplog.text
     caplog.clear()
-    snapshot_of(bad).rmdir()
+    snapshot_path(bad).rmdir()
     remedy(world, "worker_failed", "retry")
     assert standing_of(bad) == "current"

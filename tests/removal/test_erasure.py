@@ -36,6 +36,7 @@ from reviewhub.queries.refusals import Refusal
 from reviewhub.queries.removal import Target
 from tests.support import faults
 from tests.support.audit import assert_audit_passes
+from tests.support.files import snapshot_path
 from tests.support.traces import database_bytes, traces
 from tests.support.world import client_of, from_another_thread, reasons, remedy, standing_of, work
 
@@ -95,8 +96,8 @@ def test_no_byte_of_the_text_or_its_hashes_is_left(world, caplog, kind):
     check_now(world.owner, scope_id=world.scope.id)
     work()
     assert {"store_differs", "foreign_memory"} <= set(reasons())
-    files().path(snapshot_folder(world.scope.id), first.sha256).chmod(0o600)
-    files().path(snapshot_folder(world.scope.id), first.sha256).write_text(marker)
+    snapshot_path(first).chmod(0o600)
+    snapshot_path(first).write_text(marker)
     files().quarantine(snapshot_folder(world.scope.id), first.sha256)
     needles = [marker, *hashes(source)]
     before = traces(world, needles)
