@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from reviewhub.storage.keys import KeyRing
 
@@ -31,6 +32,14 @@ if not _started.exists():
         KeyRing.create(KEYS_DIR)
     _started.touch()
 SECRET_KEY = KeyRing.load(KEYS_DIR).secret("django").hex()
+
+FILES = env.str("REVIEWHUB_FILES", "")  # empty: in the data folder
+if FILES and not (FILES.startswith("s3://") or Path(FILES).is_absolute()):
+    raise ImproperlyConfigured("REVIEWHUB_FILES must be an absolute path or s3://bucket/folder.")
+S3 = {
+    name: env.str(f"REVIEWHUB_S3_{name.upper()}", "")
+    for name in ("endpoint", "region", "key_id", "secret")
+}
 
 URL_FILE = DATA_DIR / "url"
 _last_url = URL_FILE.read_text() if URL_FILE.exists() else ""

@@ -10,8 +10,10 @@ _data = tempfile.mkdtemp(prefix="reviewhub-tests-")
 atexit.register(shutil.rmtree, _data, ignore_errors=True)
 os.environ["REVIEWHUB_DATA"] = _data
 os.environ["REVIEWHUB_REDIS_PREFIX"] = f"reviewhub-tests-{os.getpid()}:"
-for _name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "REVIEWHUB_URL"))]:
+_outside = ("ANTHROPIC_", "AWS_", "REVIEWHUB_URL", "REVIEWHUB_FILES", "REVIEWHUB_S3_")
+for _name in [name for name in os.environ if name.startswith(_outside)]:
     del os.environ[_name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 from reviewhub.settings import *  # noqa: E402, F403
 from reviewhub.settings import DATA_DIR, DATABASES  # noqa: E402
