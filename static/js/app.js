@@ -18,3 +18,7 @@ revealCurrentTabs();
 document.addEventListener("htmx:afterSwap", enhance);
 // Settling puts back the server's attributes on swapped elements that have an id.
 document.addEventListener("htmx:afterSettle", enhance);
+// Replacing a link between press and release would swallow the click. The next poll catches up.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target.matches(":active")) detail.shouldSwap = false;
+});

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.test_main_job import ask_and_check, create_scope
-from tests.support.browser import create_account, follow, press, screenshot
+from tests.support.browser import create_account, download, follow, press, screenshot
 
 
 def upload(page, file):
@@ -73,16 +73,14 @@ def test_the_full_exercise_then_withdrawal_and_erasure(page, server, shared, tmp
 
     follow(page, "Withdraw it")
     screenshot(page, "exercise-withdraw")
-    page.get_by_role("button", name="Withdraw", exact=True).click()
+    press(page, "Withdraw", exact=True)
     expect(page.get_by_text("No live memory is left")).to_be_visible()
     follow(page, "Erase now")
     page.locator("[name=confirmation]").fill("erase this record")
     press(page, "Erase for good")
-    with page.expect_download() as download:
-        follow(page, "Download the signed receipt")
+    download(page, "Download the signed receipt").save_as(tmp_path / "receipt")
     screenshot(page, "exercise-erased")
 
-    download.value.save_as(tmp_path / "receipt")
     key = server.command("key").stdout.strip()
     assert server.command("verify", tmp_path / "receipt", "--key", key).returncode == 0
     assert server.command("audit").returncode == 0

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support.browser import create_account, follow, press, screenshot
+from tests.support.browser import create_account, download, follow, press, screenshot
 from tests.support.server import Server
 
 
@@ -20,8 +20,7 @@ def test_an_admin_checks_the_journal_and_keeps_a_checkpoint(page, tmp_path):
         follow(page, "Report")
         screenshot(page, "report")
         follow(page, "Checkpoints")
-        with page.expect_download() as download:
-            follow(page, "Download a checkpoint")
-        audited = server.command("audit", "--checkpoint", download.value.path())
+        checkpoint = download(page, "Download a checkpoint").path()
+        audited = server.command("audit", "--checkpoint", checkpoint)
         assert audited.returncode == 0, audited.stdout
         assert "Traceback" not in server.log, server.log

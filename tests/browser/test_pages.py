@@ -94,3 +94,17 @@ def test_a_selection_in_a_crlf_upload_is_quoted_exactly(world, site):
         follow(page, "Review by document")
         tick, claim = (page.locator(each).bounding_box() for each in ("[data-tick]", ".claim"))
         assert abs(tick["y"] - claim["y"]) < tick["height"]
+
+
+def test_a_click_survives_a_refresh_between_press_and_release(world, site):
+    world.approve(world.propose())  # no worker runs, so the list keeps refreshing
+    cookie = cookie_of(world.member("reviewer"), site)
+    with chromium_page() as page:
+        page.context.add_cookies([cookie])
+        page.goto(f"{site}/scopes/{world.scope.id}/")
+        page.locator("#live a.text").hover()
+        page.mouse.down()
+        for _ in range(2):
+            page.wait_for_event("requestfinished", lambda each: each.resource_type == "xhr")
+        page.mouse.up()
+        page.wait_for_url("**/records/rec_*/")

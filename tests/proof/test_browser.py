@@ -1,11 +1,10 @@
 """Chromium's virtual authenticator, against a real `reviewhub serve`."""
 
 import json
-import re
 
 from playwright.sync_api import expect
 
-from tests.support.browser import create_account, follow, press, screenshot
+from tests.support.browser import create_account, download, follow, press, screenshot
 from tests.support.server import Server
 
 
@@ -33,7 +32,7 @@ def test_one_touch_signs_a_decision_or_a_batch_and_the_bundle_shows_it(page, tmp
 
         create_account(page, server.first_link)
         page.goto(f"{server.url}/review/next/")
-        page.get_by_role("button", name=re.compile("permi", re.I)).first.click()
+        press(page, "Give permission")
         scope_id = page.locator("[data-signs]").get_attribute("data-signs")
         press(page, "Approve and sign")
         expect(page.get_by_text("Signed.", exact=True)).to_be_visible()
@@ -46,16 +45,14 @@ def test_one_touch_signs_a_decision_or_a_batch_and_the_bundle_shows_it(page, tmp
         if "reauthenticate" in page.url:
             page.get_by_label("Password").fill("correct horse battery")
             press(page, "Confirm")
-        page.wait_for_load_state()
         press(page, "Add")
-        page.wait_for_url(lambda url: "/add/" not in url)
         page.goto(f"{server.url}/passkeys/")
         reviewer_key = page.locator(".hash").inner_text()
         screenshot(page, "signing-keys")
 
         page.goto(f"{server.url}/review/next/")
         device("setUserVerified", isUserVerified=False)
-        press(page, "Approve and sign")
+        page.get_by_role("button", name="Approve and sign").click()
         expect(page.get_by_text("Your passkey did not sign")).to_be_visible()
         screenshot(page, "passkey-refused")
         device("setUserVerified", isUserVerified=True)
@@ -74,9 +71,7 @@ def test_one_touch_signs_a_decision_or_a_batch_and_the_bundle_shows_it(page, tmp
         page.goto(f"{server.url}/scopes/{scope_id}/export/")
         key = page.locator("#command").inner_text().split()[-1]
         screenshot(page, "export")
-        with page.expect_download() as download:
-            press(page, "Download bundle")
-        download.value.save_as(tmp_path / "button.zip")
+        download(page, "Download bundle").save_as(tmp_path / "button.zip")
         assert server.command("export", "--scope", "sample", "--out", "../cli.zip").returncode == 0
         assert server.command("verify", "../cli.zip", "--key", key).returncode == 0
         pinned = ("--key", key, "--reviewer-key", reviewer_key, "--json")

@@ -47,15 +47,30 @@ def create_account(page, link):
     page.get_by_label("Your name").fill("Owner")
     page.get_by_label("Email").fill("owner@example.com")
     page.get_by_label("Password").fill("correct horse battery")
-    page.get_by_role("button", name="Create account").click()
+    press(page, "Create account")
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
+def go_on(control):
+    """Clicks, and waits for the next page. A click alone returns while the old one still shows."""
+    control.wait_for()
+    control.page.wait_for_load_state()
+    with control.page.expect_event("load"):
+        control.click()
+
+
+def press(page, name, **match):
+    go_on(page.get_by_role("button", name=name, **match).first)
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
+    go_on(page.get_by_role("link", name=name).first)
+
+
+def download(page, name):
+    control = page.get_by_role("link", name=name).or_(page.get_by_role("button", name=name))
+    with page.expect_download() as started:
+        control.first.click()
+    return started.value
 
 
 def wait_until_set_up(page):

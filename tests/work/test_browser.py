@@ -27,8 +27,7 @@ def test_an_owner_adds_an_agent_with_a_repository_and_starts_its_session(page, s
     page.get_by_label("Claim", exact=True).fill("Deploy only from main.")
     press(page, "Propose")
     page.goto(f"{server.url}/review/next/")
-    with page.expect_response(lambda response: response.request.method == "POST"):
-        press(page, "Approve")
+    press(page, "Approve")
 
     page.goto(f"{home}agents/")
     follow(page, "Add a working agent")
