@@ -3,7 +3,12 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.support.database", "tests.support.world", "tests.support.browser"]
+pytest_plugins = [
+    "tests.support.database",
+    "tests.support.world",
+    "tests.support.browser",
+    "tests.support.s3",
+]
 
 
 @pytest.fixture(scope="session")
