@@ -11,7 +11,8 @@ from django.db.models import OuterRef, Q
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.indexing import index_accepted
 from reviewhub.actions.operations import add_operations
-from reviewhub.actions.proposals import carry_over, close_proposals, open_proposal
+from reviewhub.actions.proposal_rows import carry_over, close_proposals
+from reviewhub.actions.proposals import open_proposal
 from reviewhub.actions.sources import request_reconciliation
 from reviewhub.models import Approval, Operation, Proposal, Record, Revision, Role
 from reviewhub.queries.access import Right, find, live_memberships

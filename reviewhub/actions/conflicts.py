@@ -3,7 +3,7 @@
 from reviewhub.actions.change import Change
 from reviewhub.actions.indexing import restore_head
 from reviewhub.actions.operations import finish
-from reviewhub.actions.proposals import close_proposals
+from reviewhub.actions.proposal_rows import close_proposals
 from reviewhub.actions.updates import save_update
 from reviewhub.models import Hold, Operation, Proposal, Record, Revision
 from reviewhub.queries.candidates import reviewable

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.drafting import Draft, fingerprint
 from reviewhub.actions.inputs import check_text
-from reviewhub.actions.proposals import Draft, Repeated, fingerprint, save_proposals
+from reviewhub.actions.proposal_rows import save_proposals
+from reviewhub.actions.proposals import Repeated
 from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS
 from reviewhub.models import Kind, Proposal
 from reviewhub.queries.access import Right

@@ -1,17 +1,11 @@
 """Giving a waiting claim its evidence: a passage of a source, or an owner's own statement."""
 
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.drafting import Draft, Drafter, fingerprint
 from reviewhub.actions.evidence import own_date
 from reviewhub.actions.inputs import check_text
-from reviewhub.actions.proposals import (
-    Draft,
-    Drafter,
-    fingerprint,
-    open_proposal,
-    require_still_head,
-    require_unclaimed,
-    save_edit,
-)
+from reviewhub.actions.proposal_rows import save_edit
+from reviewhub.actions.proposals import open_proposal, require_still_head, require_unclaimed
 from reviewhub.actions.statements import add_statement
 from reviewhub.formats.record import MAX_CLAIM_CHARS
 from reviewhub.models import Proposal

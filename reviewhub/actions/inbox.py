@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.drafting import Draft, fingerprint
 from reviewhub.actions.evidence import unsourced_proposals
 from reviewhub.actions.operations import (
     UNFINISHED,
@@ -15,7 +16,6 @@ from reviewhub.actions.operations import (
     resume,
 )
 from reviewhub.actions.placement import note_state
-from reviewhub.actions.proposals import Draft, fingerprint
 from reviewhub.models import Kind, Operation, Proposal, Store
 from reviewhub.models.inbox import Inbox, InboxVersion, Origin
 from reviewhub.provider.shapes import MemoryVersion

@@ -6,18 +6,10 @@ from contextlib import suppress
 from django.db.models import QuerySet
 
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.drafting import Draft, Drafter, rule_draft, successor_of
 from reviewhub.actions.operations import finish
-from reviewhub.actions.proposals import (
-    MAX_RULE_FILE_CHARS,
-    Draft,
-    Drafter,
-    carry_over,
-    close_proposals,
-    rule_draft,
-    save_proposals,
-    successor_of,
-    unseen,
-)
+from reviewhub.actions.proposal_rows import carry_over, close_proposals, save_proposals
+from reviewhub.actions.proposals import MAX_RULE_FILE_CHARS, unseen
 from reviewhub.models import Operation, Proposal, Record, Revision, SourceRevision
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import SYSTEM, Actor

@@ -5,15 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.drafting import Draft, Drafter, successor_of
 from reviewhub.actions.inputs import MAX_REASON_CHARS, check_text
-from reviewhub.actions.proposals import (
-    Draft,
-    Drafter,
-    Repeated,
-    close_proposals,
-    save_proposals,
-    successor_of,
-)
+from reviewhub.actions.proposal_rows import close_proposals, save_proposals
+from reviewhub.actions.proposals import Repeated
 from reviewhub.actions.renewals import NOT_RENEWABLE
 from reviewhub.models import Proposal, Record, Revision
 from reviewhub.models.records import Dispute

@@ -12,7 +12,8 @@ from django.db.models.functions import Coalesce, Least
 from django.utils import timezone
 
 from reviewhub.actions.change import CHUNK, Change, scope_change
-from reviewhub.actions.proposals import save_proposals, successor_of
+from reviewhub.actions.drafting import successor_of
+from reviewhub.actions.proposal_rows import save_proposals
 from reviewhub.models import Kind, Proposal, Revision, Scope
 from reviewhub.queries.actors import SYSTEM
 from reviewhub.queries.lifecycle import expiry_of

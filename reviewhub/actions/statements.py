@@ -6,18 +6,12 @@ from django.utils import timezone
 
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.drafting import Draft, Drafter, fingerprint, successor_of
 from reviewhub.actions.inputs import check_text
 from reviewhub.actions.members import give_role
 from reviewhub.actions.permissions import permit_in
-from reviewhub.actions.proposals import (
-    Draft,
-    Drafter,
-    Repeated,
-    close_proposals,
-    fingerprint,
-    save_proposals,
-    successor_of,
-)
+from reviewhub.actions.proposal_rows import close_proposals, save_proposals
+from reviewhub.actions.proposals import Repeated
 from reviewhub.actions.sources import Upload, add_source_in
 from reviewhub.actions.updates import GONE, save_update
 from reviewhub.formats.record import MAX_CLAIM_CHARS

@@ -1,7 +1,8 @@
 """Proposals that start from something found in a store: a merge, or an old version."""
 
 from reviewhub.actions.change import Change, scope_change
-from reviewhub.actions.proposals import Draft, Drafter, save_proposals, successor_of
+from reviewhub.actions.drafting import Draft, Drafter, successor_of
+from reviewhub.actions.proposal_rows import save_proposals
 from reviewhub.formats.record import InvalidRecord, parse_record
 from reviewhub.models import Proposal, Revision
 from reviewhub.queries.access import Right

@@ -6,8 +6,9 @@ from typing import Any, Literal
 from ninja import Query, Router, Status
 from pydantic import Field
 
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.evidence import propose_unsourced
-from reviewhub.actions.proposals import Draft, Repeated, propose
+from reviewhub.actions.proposals import Repeated, propose
 from reviewhub.api.calls import IDEMPOTENT, Call, once
 from reviewhub.api.problems import Problem
 from reviewhub.api.shapes import Id, In, Out, Page, Paging, Time, page_of

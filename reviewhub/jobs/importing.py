@@ -11,10 +11,10 @@ from django.db import connection
 from django.db.models import Q
 
 from reviewhub.actions.change import CHUNK, scope_change
+from reviewhub.actions.drafting import Draft, Drafter
 from reviewhub.actions.evidence import unsourced
 from reviewhub.actions.import_rows import save_rows
 from reviewhub.actions.indexing import prepare
-from reviewhub.actions.proposals import Draft, Drafter
 from reviewhub.jobs.rule_files import RuleFile
 from reviewhub.models import Proposal, Scope, SourceRevision
 from reviewhub.queries.access import Right, find

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from reviewhub.actions.blanking import tally
 from reviewhub.actions.change import CHUNK
+from reviewhub.actions.drafting import fingerprint
 from reviewhub.actions.dreams import record_dream
 from reviewhub.actions.erasures import erasure_change
 from reviewhub.actions.inbox_erasure import (
@@ -21,7 +22,6 @@ from reviewhub.actions.inbox_erasure import (
     note_leftovers,
 )
 from reviewhub.actions.operations import Later
-from reviewhub.actions.proposals import fingerprint
 from reviewhub.jobs.connections import provider_for
 from reviewhub.jobs.deletion import store_exists
 from reviewhub.jobs.dreams import look_at

@@ -9,7 +9,7 @@ from django.db.models import F, Model, Q, QuerySet
 from reviewhub.actions.acceptance import accept_waiting
 from reviewhub.actions.change import CHUNK, Change
 from reviewhub.actions.operations import Later, Stop, finish, leased_change
-from reviewhub.actions.proposals import close_proposals
+from reviewhub.actions.proposal_rows import close_proposals
 from reviewhub.actions.reconciliation import (
     Comparison,
     added_rules,

@@ -2,7 +2,7 @@
 
 from django import forms
 
-from reviewhub.actions.proposals import Draft
+from reviewhub.actions.drafting import Draft
 from reviewhub.models import Kind, Proposal
 from reviewhub.web.forms import Day, Form, Text
 

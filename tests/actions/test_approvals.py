@@ -5,7 +5,8 @@ import pytest
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.change import CHUNK
 from reviewhub.actions.decisions import reject, request_changes
-from reviewhub.actions.proposals import Draft, edit_proposal
+from reviewhub.actions.drafting import Draft
+from reviewhub.actions.proposals import edit_proposal
 from reviewhub.formats.dsse import open_envelope
 from reviewhub.formats.statements import ApprovalStatement, PermissionStatement
 from reviewhub.models import Approval, Operation

@@ -11,16 +11,10 @@ from pypdf import PdfWriter
 from reviewhub.actions.acceptance import accept, acknowledge
 from reviewhub.actions.change import scope_change
 from reviewhub.actions.decisions import reject
+from reviewhub.actions.drafting import Draft, Drafter, successor_of
 from reviewhub.actions.permissions import grant_permission, revoke_permission
-from reviewhub.actions.proposals import (
-    Draft,
-    Drafter,
-    Repeated,
-    propose,
-    propose_rules,
-    save_proposals,
-    successor_of,
-)
+from reviewhub.actions.proposal_rows import save_proposals
+from reviewhub.actions.proposals import Repeated, propose, propose_rules
 from reviewhub.actions.sources import add_source, discard_stage
 from reviewhub.cli.main import main
 from reviewhub.jobs import reconcile as job

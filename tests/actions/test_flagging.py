@@ -5,7 +5,8 @@ from django.test.utils import CaptureQueriesContext
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.contradictions import resolve
 from reviewhub.actions.decisions import reject
-from reviewhub.actions.proposals import Draft, edit_proposal, propose_rules
+from reviewhub.actions.drafting import Draft
+from reviewhub.actions.proposals import edit_proposal, propose_rules
 from reviewhub.actions.records import propose_correction, renew_now
 from reviewhub.actions.sources import Upload, revise_source
 from reviewhub.actions.withdrawals import withdraw_records

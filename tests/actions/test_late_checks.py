@@ -3,8 +3,9 @@
 import pytest
 
 from reviewhub.actions.acceptance import accept, acknowledge
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.holds import apply_remedy
-from reviewhub.actions.proposals import Draft, propose_rules
+from reviewhub.actions.proposals import propose_rules
 from reviewhub.actions.records import dispute, propose_correction
 from reviewhub.actions.withdrawals import withdraw_records
 from reviewhub.models import Record

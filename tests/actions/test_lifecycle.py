@@ -6,8 +6,8 @@ from reviewhub.actions import records
 from reviewhub.actions.acceptance import acknowledge
 from reviewhub.actions.accounts import change_account
 from reviewhub.actions.decisions import reject
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.members import appoint_owner, transfer_ownership
-from reviewhub.actions.proposals import Draft
 from reviewhub.actions.renewals import queue_renewals
 from reviewhub.actions.withdrawals import withdraw_records
 from reviewhub.models import Entry, Proposal

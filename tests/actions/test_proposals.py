@@ -1,7 +1,8 @@
 import pytest
 
 from reviewhub.actions.decisions import reject
-from reviewhub.actions.proposals import Draft, Repeated, propose, propose_rules
+from reviewhub.actions.drafting import Draft
+from reviewhub.actions.proposals import Repeated, propose, propose_rules
 from reviewhub.actions.sources import add_source
 from reviewhub.queries.refusals import Refusal
 from tests.support.world import actions, at_once

@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 import pytest
 
 from reviewhub.actions.decisions import reject
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.erasures import erase
 from reviewhub.actions.permissions import grant_permission
-from reviewhub.actions.proposals import Draft, edit_proposal
+from reviewhub.actions.proposals import edit_proposal
 from reviewhub.actions.withdrawals import withdraw_records, withdraw_source
 from reviewhub.jobs import importing
 from reviewhub.jobs.importing import Importer

@@ -11,9 +11,11 @@ from django.utils import timezone
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.change import scope_change
 from reviewhub.actions.decisions import reject
+from reviewhub.actions.drafting import Draft, Drafter, successor_of
 from reviewhub.actions.drift import check_now
 from reviewhub.actions.erasures import erase
-from reviewhub.actions.proposals import Draft, Drafter, propose_rules, save_proposals, successor_of
+from reviewhub.actions.proposal_rows import save_proposals
+from reviewhub.actions.proposals import propose_rules
 from reviewhub.actions.retention import (
     erase_overdue,
     place_legal_hold,

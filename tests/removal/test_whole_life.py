@@ -11,10 +11,10 @@ from django.db import connection
 
 from reviewhub.actions.comments import add_comment
 from reviewhub.actions.contradictions import resolve
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.evidencing import give_evidence
 from reviewhub.actions.inbox_sessions import Mount
 from reviewhub.actions.moves import prepare_move, sign_move
-from reviewhub.actions.proposals import Draft
 from reviewhub.actions.records import dispute
 from reviewhub.actions.sources import Upload, revise_source
 from reviewhub.actions.statements import state

@@ -19,10 +19,12 @@ from reviewhub.actions.accounts import (
 )
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.change import scope_change
+from reviewhub.actions.drafting import Draft, Drafter, successor_of
 from reviewhub.actions.holds import apply_remedy
 from reviewhub.actions.members import invite, set_roles
 from reviewhub.actions.permissions import grant_permission
-from reviewhub.actions.proposals import Draft, Drafter, propose, save_proposals, successor_of
+from reviewhub.actions.proposal_rows import save_proposals
+from reviewhub.actions.proposals import propose
 from reviewhub.actions.runs import check_answers, start_run
 from reviewhub.actions.scopes import create_scope, set_policy
 from reviewhub.actions.sources import add_source

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from reviewhub.actions import comments
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.erasures import erase
-from reviewhub.actions.proposals import Draft
 from reviewhub.actions.records import propose_correction
 from reviewhub.actions.renewals import queue_renewals
 from reviewhub.actions.retention import place_legal_hold

@@ -8,10 +8,11 @@ from redis import RedisError
 
 from reviewhub.actions import triage
 from reviewhub.actions.accounts import change_account
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.evidence import propose_unsourced
 from reviewhub.actions.members import set_roles
 from reviewhub.actions.permissions import grant_permission
-from reviewhub.actions.proposals import Draft, edit_proposal
+from reviewhub.actions.proposals import edit_proposal
 from reviewhub.actions.tokens import make_token
 from reviewhub.actions.work import add_pull_consumer
 from reviewhub.models import Approval, Entry, Proposal

@@ -6,8 +6,9 @@ from datetime import timedelta
 import pytest
 
 from reviewhub.actions.decisions import reject, request_changes
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.permissions import grant_permission, revoke_permission
-from reviewhub.actions.proposals import Draft, edit_proposal
+from reviewhub.actions.proposals import edit_proposal
 from reviewhub.models import Approval, Operation, Source
 from reviewhub.queries import candidates
 from tests.support.world import actions, at_once, client_of

@@ -1,7 +1,8 @@
 import pytest
 
+from reviewhub.actions.drafting import Draft
 from reviewhub.actions.erasures import erase
-from reviewhub.actions.proposals import Draft, edit_proposal, propose_rules
+from reviewhub.actions.proposals import edit_proposal, propose_rules
 from reviewhub.actions.records import renew_now
 from reviewhub.actions.sources import Upload, revise_source
 from reviewhub.models.search import ClaimKey
