@@ -7,11 +7,6 @@ MAX_REASON_CHARS = 2_000
 
 
 def check_text(text: str, *, field: str, limit: int, noun: str = "") -> str:
-    noun = noun or field
-    if len(text) > limit:
-        raise Refusal(
-            f"The {noun} has {len(text):,} characters; the limit is {limit:,}.", field=field
-        )
-    if problem := text_problem(text):
-        raise Refusal(f"The {noun} {problem}.", field=field)
+    if problem := text_problem(text, limit):
+        raise Refusal(f"The {noun or field} {problem}.", field=field)
     return text

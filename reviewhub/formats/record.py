@@ -70,13 +70,15 @@ def record_path(record_id: str) -> str:
     return f"{RECORDS_PREFIX}{record_id}.json"
 
 
-def text_problem(text: str) -> str | None:
+def text_problem(text: str, limit: int | None = None) -> str | None:
     """Why a record cannot hold this text, as a phrase that follows the field's name."""
+    if limit is not None and len(text) > limit:
+        return f"has {len(text):,} characters; the limit is {limit:,}"
     if not text.strip():
         return "is blank"
     if "\0" in text:
         return "contains a NUL character"
-    if _SURROGATE.search(text):
+    if not text.isascii() and _SURROGATE.search(text):
         return "contains a lone surrogate"
     return None
 

@@ -51,9 +51,7 @@ def _text_problems(fields: dict[str, str]) -> list[str]:
     problems = []
     for name, limit in _LIMITS.items():
         text = fields.get(name, "")
-        if len(text) > limit:
-            problems.append(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
-        elif (text or name == "claim") and (problem := text_problem(text)):
+        if (text or name == "claim") and (problem := text_problem(text, limit)):
             problems.append(f"The {name} {problem}.")
     return problems
 
