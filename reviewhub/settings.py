@@ -26,12 +26,14 @@ DATA_DIR = Path(env.str("REVIEWHUB_DATA", "") or "~/.reviewhub").expanduser().re
 KEYS_DIR = DATA_DIR / "keys"
 # The marker outlives the keys, so lost keys are an error and never a fresh start.
 _started = DATA_DIR / "started"
-if not _started.exists():
+# `doctor` reports missing keys itself, and makes none. Django refuses to use an empty secret.
+_diagnosing = env.bool("REVIEWHUB_DIAGNOSING", False)
+if not _started.exists() and not _diagnosing:
     DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     with suppress(FileExistsError):
         KeyRing.create(KEYS_DIR)
     _started.touch()
-SECRET_KEY = KeyRing.load(KEYS_DIR).secret("django").hex()
+SECRET_KEY = "" if _diagnosing else KeyRing.load(KEYS_DIR).secret("django").hex()
 
 FILES = env.str("REVIEWHUB_FILES", "")  # empty: in the data folder
 if FILES and not (FILES.startswith("s3://") or Path(FILES).is_absolute()):
