@@ -6,6 +6,7 @@ from reviewhub.cli import audit, bundles, imports, sources, tokens
 from reviewhub.cli.accounts import login_link
 from reviewhub.cli.records import validate
 from reviewhub.cli.serve import migrate, serve
+from reviewhub.cli.worker import worker
 
 # Click would exit 2, but to a script a wrong argument is a refusal like any other.
 click.UsageError.exit_code = 1
@@ -17,6 +18,7 @@ click.UsageError.exit_code = 1
         migrate,
         login_link,
         validate,
+        worker,
         *sources.COMMANDS,
         *audit.COMMANDS,
         *bundles.COMMANDS,

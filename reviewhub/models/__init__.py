@@ -28,9 +28,11 @@ from reviewhub.models.search import BothHold, ClaimKey, ProposalFlag, SearchEntr
 from reviewhub.models.sources import Chunk, Permission, Source, SourceRevision
 from reviewhub.models.stores import KeptVersion, StoreState
 from reviewhub.models.tokens import ApiToken, Grant, IdempotencyKey, TokenRight
+from reviewhub.models.workers import Allowance, WorkerHeartbeat
 from reviewhub.models.workspaces import Workspace
 
 __all__ = [
+    "Allowance",
     "AnswerCheck",
     "ApiToken",
     "Approval",
@@ -92,5 +94,6 @@ __all__ = [
     "Store",
     "StoreState",
     "TokenRight",
+    "WorkerHeartbeat",
     "Workspace",
 ]
