@@ -37,7 +37,7 @@ class ApiMiddleware:
 def _answer(request: HttpRequest) -> HttpResponse:
     try:
         request.get_host()
-        found = resolve(request.path_info, URLCONF)
+        found = request.resolver_match = resolve(request.path_info, URLCONF)
     except DisallowedHost:
         raise Problem(400, "The Host header is not this server's address.") from None
     except Resolver404:

@@ -1,17 +1,20 @@
 """Starts Django for the commands that need it. They import the rest only afterwards."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
-from pathlib import Path
+from contextlib import contextmanager, nullcontext
 
 import click
+
+OUTSIDE_THE_FOLDER = ("REVIEWHUB_URL", "DATABASE_URL", "REVIEWHUB_FILES")
 
 
 @contextmanager
 def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[None]:
-    """Sets Django up, and turns a refusal or an unusable installation into exit code 1."""
+    """Sets Django up, and turns a refusal or an unusable installation into exit code 1.
+
+    `serving` is for a process that keeps running: web, worker or scheduler.
+    """
     import django
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
@@ -27,33 +30,29 @@ def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[No
         raise click.ClickException(str(error)) from None
 
     from reviewhub.cli.keys import require_own_keys
+    from reviewhub.cli.locks import only_migration, only_server
+    from reviewhub.logs import log_what_python_would_print
     from reviewhub.queries.refusals import Refusal
 
-    # With Redis, any number of web processes share one data folder.
+    if serving:
+        log_what_python_would_print()
+    # With Redis, there may be any number of each.
     alone = serving and not settings.REDIS_URL
     try:
-        with _only_server(settings.DATA_DIR) if alone else nullcontext():
-            _prepare_database(migrate=migrate)
-            require_own_keys(adopt=migrate)
+        with only_server() if alone else nullcontext():
+            with only_migration() if migrate else nullcontext():
+                _prepare_database(migrate=migrate)
+                require_own_keys(adopt=migrate)
+            _require_latest_keys()
+            if serving and settings.REDIS_URL:
+                _require_shared_parts()
             yield
     except (Refusal, StorageError) as refusal:
         raise click.ClickException(str(refusal)) from None
     except DatabaseError as error:
-        raise click.ClickException(f"The database cannot be used: {error}") from None
-
-
-@contextmanager
-def _only_server(folder: Path) -> Iterator[None]:
-    """SQLite's file lock works on every platform, and ends with the process however it dies."""
-    with closing(sqlite3.connect(folder / "serve.lock", timeout=0)) as lock:
-        try:
-            lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
-            raise click.ClickException(
-                f"Another `reviewhub serve` is using {folder}. Stop it, or set REVIEWHUB_DATA "
-                "to another folder."
-            ) from None
-        yield
+        # PostgreSQL quotes the row on the lines that follow.
+        summary = str(error).partition("\n")[0]
+        raise click.ClickException(f"The database cannot be used: {summary}") from None
 
 
 def _prepare_database(*, migrate: bool) -> None:
@@ -62,10 +61,44 @@ def _prepare_database(*, migrate: bool) -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     executor = MigrationExecutor(connection)
-    if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    loader = executor.loader
+    if any(
+        app == "reviewhub" and (app, name) not in loader.disk_migrations
+        for app, name in loader.applied_migrations
+    ):
+        raise click.ClickException(
+            "A newer ReviewHub has migrated this database. Install that version here too."
+        )
+    if not executor.migration_plan(loader.graph.leaf_nodes()):
         return
     if not migrate:
         raise click.ClickException(
             "The database is not up to date. Run `reviewhub serve` or `reviewhub migrate` first."
         )
     call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _require_latest_keys() -> None:
+    from django.conf import settings
+
+    from reviewhub.queries.keys import missed_a_rotation
+
+    if missed_a_rotation():
+        raise click.ClickException(
+            f"The signing key has been rotated since {settings.KEYS_DIR} was copied. "
+            "Copy it again from the machine where it was rotated."
+        )
+
+
+def _require_shared_parts() -> None:
+    """On a further machine, what defaults to the data folder would be this machine's alone."""
+    from django.conf import settings
+
+    from reviewhub.environment import env, is_home
+
+    missing = [name for name in OUTSIDE_THE_FOLDER if not env.str(name, "")]
+    if missing and not is_home(settings.DATA_DIR):
+        raise click.ClickException(
+            f"{settings.DATA_DIR} has the keys, but is not the folder where this installation "
+            f"began. Share that folder, or set {' and '.join(missing)} as on the other machines."
+        )

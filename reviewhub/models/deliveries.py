@@ -116,6 +116,7 @@ class Send(models.Model):
             models.Index(
                 fields=["scope", "marked_at"], condition=Q(cap_cents__gt=0), name="paid_sends"
             ),
+            models.Index(fields=["marked_at"], condition=Q(cap_cents__gt=0), name="all_paid_sends"),
         ]
 
     @property

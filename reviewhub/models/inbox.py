@@ -96,7 +96,10 @@ class InboxSession(models.Model):
     problem = models.TextField(blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["scope", "started_at"], name="inbox_sessions_by_month")]
+        indexes = [
+            models.Index(fields=["scope", "started_at"], name="inbox_sessions_by_month"),
+            models.Index(fields=["started_at"], name="all_inbox_sessions_by_month"),
+        ]
 
 
 class Dream(models.Model):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import models
-from django.db.models import Case, F, QuerySet, Sum, When
+from django.db.models import Case, F, Q, QuerySet, Sum, When
 from django.db.models.functions import Coalesce
 
 from reviewhub.models import Consumer, Delivery, Operation, Revision, Scope, Send
@@ -77,20 +77,19 @@ def run_of(delivery: Delivery) -> Run:
     return Run(delivery, sends, status, Operation.State.PENDING in states)
 
 
-def spent_this_month(scope_id: str, now: datetime) -> int:
+def spent_this_month(scope_id: str | None, now: datetime) -> int:
     """Cents since the first of the month, UTC. A session of unknown cost counts at its cap.
 
-    So does a paid work session, in which the caller can go on spending.
+    So does a paid work session, in which the caller can go on spending. With no scope, all count.
     """
     first = now.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
-    sends = Send.objects.filter(scope_id=scope_id, marked_at__gte=first).exclude(
-        stop_reason=NOT_SENT
-    )
+    within = Q() if scope_id is None else Q(scope_id=scope_id)
+    sends = Send.objects.filter(within, marked_at__gte=first).exclude(stop_reason=NOT_SENT)
     known = Coalesce("cost_cents", "cap_cents")
     open_ended = When(
         delivery__kind=Delivery.Kind.WORK, consumer__workspace__is_local=False, then=F("cap_cents")
     )
-    inbox = InboxSession.objects.filter(scope_id=scope_id, started_at__gte=first)
+    inbox = InboxSession.objects.filter(within, started_at__gte=first)
     paid = sends.filter(cap_cents__gt=0)
     total: int = paid.aggregate(cents=Sum(Case(open_ended, default=known), default=0))["cents"]
     return total + int(inbox.aggregate(cents=Sum(known, default=0))["cents"])

@@ -6,16 +6,14 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.decorators import login_not_required
 from django.db.models import Exists, OuterRef
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
-from django.views.decorators.http import require_safe
 
 from reviewhub.actions.notices import choose_mail
-from reviewhub.models import JournalHead, Revision, Role, Scope
+from reviewhub.models import Revision, Role, Scope
 from reviewhub.queries import needs, overview
 from reviewhub.queries.access import Right, has_site_role, live_memberships, scope_ids
 from reviewhub.queries.actors import User
@@ -102,16 +100,7 @@ def notifications(request: HttpRequest, user: User) -> HttpResponse:
     return render_form(request, "account/mail.html", form, enabled=settings.MAIL_ENABLED)
 
 
-@login_not_required
-@require_safe
-def health(request: HttpRequest) -> JsonResponse:
-    """Fails with a 500 if the database does."""
-    JournalHead.objects.get()
-    return JsonResponse({"status": "ok"})
-
-
 urlpatterns = [
     path("", home, name="home"),
     path("notifications/", notifications, name="notifications"),
-    path("healthz", health, name="health"),
 ]

@@ -69,7 +69,6 @@ def new_workspace(stage):
 
 CASES = [
     Case("GET", "home", SIGNED_IN),
-    Case("GET", "health", EVERYONE),
     Case("GET", "journal", SIGNED_IN),
     Case("GET", "scopes", SIGNED_IN),
     Case("GET", "new_scope", ADMIN),
