@@ -1,8 +1,10 @@
 """What ReviewHub signs: in-toto v1 statements, each with exactly one encoding."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import combinations
 from typing import ClassVar, Self
 
 from reviewhub.formats.canonical import dump_object, from_object, load_object, to_object
@@ -89,9 +91,25 @@ class ApprovalStatement(Statement):
     signatures_required: int
     approved_at: datetime
     nonce: str
+    # Those who could be behind the approver's account, if it was not confirmed when they signed.
+    vouched_by: tuple[str, ...] = ()
 
     def subject(self) -> tuple[str, str]:
         return record_path(self.record_id), self.sha256
+
+    @property
+    def possible_signers(self) -> set[str]:
+        return {self.approver_id, *self.vouched_by}
+
+
+def signatures_missing(statements: Collection[ApprovalStatement], required: int) -> int:
+    """Approvals that one person could have given count as one."""
+    signers = [each.possible_signers for each in statements]
+    for count in range(required, 0, -1):
+        for chosen in combinations(signers, count):
+            if all(one.isdisjoint(other) for one, other in combinations(chosen, 2)):
+                return required - count
+    return required
 
 
 @dataclass(frozen=True)

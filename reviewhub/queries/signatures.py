@@ -6,9 +6,20 @@ from dataclasses import dataclass
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import InvalidSignature, open_envelope
 from reviewhub.formats.passkeys import open_assertion
-from reviewhub.formats.statements import ApprovalStatement, InvalidStatement, PermissionStatement
-from reviewhub.models import Approval, Permission, Proposal, Revision, Scope
+from reviewhub.formats.statements import (
+    ApprovalStatement,
+    InvalidStatement,
+    PermissionStatement,
+    signatures_missing,
+)
+from reviewhub.models import Approval, Permission, Person, Proposal, Revision, Scope
 from reviewhub.storage.keys import KeyRing
+
+_UNCONFIRMED = (
+    "This scope's policy needs a second person, and whoever made the invitations could hold both "
+    "your account and {other}. An account counts once it is confirmed before it signs: "
+    "see Sign-in in your account menu."
+)
 
 
 def authors(proposal: Proposal) -> set[str]:
@@ -24,7 +35,7 @@ class Signatures:
 
     @property
     def missing(self) -> int:
-        return max(self.required - len({each.approver_id for each in self.statements}), 0)
+        return signatures_missing(self.statements, self.required)
 
 
 def signatures_of(
@@ -42,9 +53,27 @@ def signatures_of(
         except (InvalidSignature, InvalidStatement):
             continue
         subject = (signed.sha256, signed.revision_id, signed.record_id, signed.scope_id)
-        if subject == expected and signed.approver_id not in barred:
+        if subject == expected and barred.isdisjoint(signed.possible_signers):
             statements.append(signed)
     return Signatures(statements, scope.signatures_required)
+
+
+def why_not_independent(
+    person: Person, scope: Scope, proposal: Proposal, frozen: Revision | None, ring: KeyRing
+) -> str:
+    """Empty, unless the policy asks for another person and this account may not be one."""
+    mine = person.possible_holders
+    if not scope.allow_self_approval:
+        ids = authors(proposal)
+        if person.id in ids:
+            return "This scope's policy does not let you approve what you proposed or edited."
+        if any(mine & each.possible_holders for each in Person.objects.filter(id__in=ids)):
+            return _UNCONFIRMED.format(other="its author's")
+    if frozen and scope.signatures_required > 1:
+        earlier = signatures_of(frozen, frozen.approvals.all(), scope, ring).statements
+        if earlier and all(mine & each.possible_signers for each in earlier):
+            return _UNCONFIRMED.format(other="the first signer's")
+    return ""
 
 
 def signed_permissions(

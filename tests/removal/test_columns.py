@@ -24,7 +24,8 @@ BLANKED = {
 }
 KEPT = {
     "people, sign-in and set-up, which no claim or source reaches": {
-        "reviewhub.Person": "password email name",
+        "reviewhub.Person": "password email name vouched_by",
+        "reviewhub.Identity": "issuer subject",
         "reviewhub.Link": "token_hash email roles",
         "reviewhub.Passkey": "credential_id rp_id key envelope",
         "reviewhub.Workspace": "name key_variable provider_id allowed_models",

@@ -10,7 +10,7 @@ from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import open_envelope
 from reviewhub.formats.passkeys import open_assertion
 from reviewhub.formats.record import MemoryRecord, parse_record
-from reviewhub.formats.statements import ApprovalStatement, PermissionStatement
+from reviewhub.formats.statements import ApprovalStatement, PermissionStatement, signatures_missing
 from reviewhub.formats.verifier.history import Event, History
 from reviewhub.formats.verifier.results import Step, Tampered, Trust, at, require
 
@@ -147,12 +147,12 @@ class Review:
         policy, first = self.manifest, approvals[0]
         edits = self.history.all("proposal.edited", first.entry.related[1])
         authors = {first.statement.proposer_id, *(each.actor_id for each in edits)}
-        counted = {
-            each.statement.approver_id
+        counted = [
+            each.statement
             for each in approvals
             if (each.with_passkey or not policy.require_passkey)
-            and (policy.allow_self_approval or each.statement.approver_id not in authors)
-        }
+            and (policy.allow_self_approval or authors.isdisjoint(each.statement.possible_signers))
+        ]
         passkey = " with a pinned passkey" if self.trust.reviewer_keys else " with a passkey"
         signers = " and ".join(
             each.statement.approver_id
@@ -161,7 +161,7 @@ class Review:
             + (passkey if each.with_passkey else "")
             for each in approvals
         )
-        if (missing := policy.signatures_required - len(counted)) > 0:
+        if missing := signatures_missing(counted, policy.signatures_required):
             sentence = f"Signed by {signers}. The policy needs {missing} more."
             return Step("Approval", "missing", sentence)
         return Step("Approval", "ok", f"Signed by {signers}.")
