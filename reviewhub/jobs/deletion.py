@@ -59,10 +59,13 @@ def delete_withdrawn(operations: Sequence[Operation]) -> None:
     waiting = set(may_still_land().filter(record__in=ids).values_list("record", flat=True))
     outcomes: dict[str | None, Later | Stop] = dict.fromkeys(waiting, UNDER_WAY)
     by_store = defaultdict(list)
-    for record in Record.objects.filter(id__in=ids).select_related("store__workspace"):
-        if record.store and record.id not in waiting:
-            by_store[record.store].append(record)
-    for store, records in by_store.items():
+    # After a late write, the record no longer names the store.
+    written_to = {each.record_id: each.plan.get("store") for each in operations}
+    for record in Record.objects.filter(id__in=ids).exclude(id__in=waiting):
+        for store_id in {record.store_id, written_to[record.id]} - {None}:
+            by_store[store_id].append(record)
+    for store in Store.objects.filter(id__in=by_store).select_related("workspace"):
+        records = by_store[store.id]
         try:
             errors = _delete_from(store, records)
         except ProviderError as error:

@@ -9,9 +9,12 @@ from django.utils import timezone
 
 from reviewhub.actions.change import CHUNK
 from reviewhub.actions.drift import finish_check, note_checked, record_findings
+from reviewhub.actions.leftovers import clear_up_after
 from reviewhub.actions.operations import Later, Stop
+from reviewhub.formats.record import record_path
 from reviewhub.jobs.connections import Item, Result, each
 from reviewhub.jobs.foreign import ADDED, delete_foreign, foreign_memory
+from reviewhub.jobs.leftovers import remove_erased_snapshots
 from reviewhub.jobs.readback import difference, retrieve_or_none
 from reviewhub.models import Hold, Operation, Revision, Store
 from reviewhub.provider.errors import NotFound, ProviderError
@@ -35,6 +38,8 @@ def check_drift(provider: "Provider", operation: Operation) -> Later | Stop | No
     scope, gone = operation.scope, None
     if scope.operations.filter(kind=Operation.Kind.MOVE, state=Operation.State.PENDING).exists():
         return Later("Waiting for the scope's move to finish.")
+    if scope.erasures.exclude(finished_at=None).exists():
+        remove_erased_snapshots(scope.id)
     for store in reviewed_stores(scope).select_related("state"):
         try:
             archived = provider.stores.retrieve(store.provider_id).archived
@@ -71,6 +76,7 @@ def _check_store(provider: "Provider", operation: Operation, store: Store, archi
         some = {memory_id: paths[memory_id] for memory_id in memory_ids[first : first + CHUNK]}
         expected = expectations(store, some)
         stops = _judge(provider, store, {each: latest.get(each) for each in some}, expected)
+        stops = _without_leftovers(store, stops, expected)
         versions = [version for memory_id in some for version in history[memory_id]]
         new = _to_keep(provider, store, versions, expected)
         unsettled |= record_findings(operation, store, some, expected, stops, new)
@@ -108,6 +114,20 @@ def _judge(
 
     judged = zip(suspects, _all(judge, suspects), strict=True)
     return {memory_id: stop for memory_id, stop in judged if stop}
+
+
+def _without_leftovers(
+    store: Store, stops: Mapping[str, Stop], expected: Mapping[str, Expected]
+) -> dict[str, Stop]:
+    """A memory at a removed record's path is from a worker that died before it could clear up."""
+    owners = {
+        memory_id: owner.record_id
+        for memory_id, stop in stops.items()
+        if (owner := expected.get(memory_id))
+        and stop.found.get("path") == record_path(owner.record_id)
+    }
+    removed = clear_up_after(store.scope_id, dict.fromkeys(owners.values(), store.id))
+    return {key: stop for key, stop in stops.items() if owners.get(key) not in removed}
 
 
 def _to_keep(

@@ -20,6 +20,7 @@ from reviewhub.actions.operations import Later
 from reviewhub.jobs.connections import each, provider_for
 from reviewhub.jobs.deletion import UNDER_WAY
 from reviewhub.jobs.inbox_erasure import erase_origins
+from reviewhub.jobs.leftovers import erase_again
 from reviewhub.jobs.reach import require_workspace
 from reviewhub.jobs.redaction import erase_from_store, stores_of
 from reviewhub.jobs.sessions import delete_sessions_of, workspace_of
@@ -35,6 +36,9 @@ READER_IN_THE_WAY = Later("Waiting for a reader of the database to finish.", tim
 
 
 def run_erasure(operation: Operation) -> Later | None:
+    if "again" in operation.plan:
+        erase_again(operation)
+        return None
     while not (erasure := Erasure.objects.get(id=operation.plan["erasure"])).finished_at:
         more = _advance(operation, erasure)
         if isinstance(more, Later):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
+from reviewhub.actions.leftovers import clear_up_after
 from reviewhub.actions.operations import Later, Stop
 from reviewhub.actions.retrievals import delivery_of, gate_stop, gate_verdicts, record_retrievals
 from reviewhub.actions.writes import Frozen
@@ -20,7 +21,7 @@ from reviewhub.queries.holds import set_up_hold
 from reviewhub.queries.installation import files, snapshot_folder
 from reviewhub.queries.sources import run_agents_of
 from reviewhub.queries.standing import Standing
-from reviewhub.storage.files import StorageError
+from reviewhub.storage.files import Damaged, Missing
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
@@ -66,8 +67,12 @@ def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
         for verdict in verdicts
         if verdict.revision.id not in retrieved or not _is_frozen(verdict.revision)
     ]
+    try:
+        fetched = each(fetch, revisions)
+    finally:
+        clear_up_after(scope.id, dict.fromkeys(revision.record_id for revision in revisions))
     results, errors = {}, []
-    for revision, result in zip(revisions, each(fetch, revisions), strict=True):
+    for revision, result in zip(revisions, fetched, strict=True):
         if isinstance(result, ProviderError):
             errors.append(result)
         else:
@@ -92,7 +97,7 @@ def from_snapshots(send: Send) -> list[Supplied] | None:
             return None
         try:
             content = files().read(snapshot_folder(send.scope_id), receipt.snapshot_sha256)
-        except StorageError:
+        except (Missing, Damaged):
             return None
         supplied.append(Supplied(record_id, source_id, receipt.approval_id, content))
     return supplied
@@ -101,6 +106,6 @@ def from_snapshots(send: Send) -> list[Supplied] | None:
 def _is_frozen(revision: Revision) -> bool:
     try:
         files().read(snapshot_folder(revision.scope_id), revision.sha256)
-    except StorageError:
+    except (Missing, Damaged):
         return False
     return True
