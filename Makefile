@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--generate-hashes --no-header --no-annotate
 
-.PHONY: run test lint bench lock
+.PHONY: run test lint bench chaos lock
 
 run: .venv/requirements.installed
 	$(BIN)/reviewhub serve --sample $(if $(PORT),--port $(PORT))
@@ -22,6 +22,9 @@ lint: .venv/requirements-dev.installed
 bench: .venv/requirements-dev.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.journal)
+
+chaos: .venv/requirements-dev.installed
+	$(BIN)/python -m chaos $(ARGS)
 
 lock:
 	$(COMPILE) --output-file requirements.txt

@@ -1,18 +1,17 @@
 """One settings file, varied by the environment. docs/operations.md lists the variables."""
 
-from contextlib import suppress
+import json
 from datetime import timedelta
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from reviewhub.storage.keys import KeyRing
+from reviewhub.environment import data_folder, env, metrics_token, open_keys, public_url
 
-env = environ.FileAwareEnv()
 PACKAGE = Path(__file__).resolve().parent
 
 
@@ -22,30 +21,27 @@ def _assets(name: str) -> Path:
     return packaged if packaged.is_dir() else PACKAGE.parent / name
 
 
-DATA_DIR = Path(env.str("REVIEWHUB_DATA", "") or "~/.reviewhub").expanduser().resolve()
+DATA_DIR = data_folder()
 KEYS_DIR = DATA_DIR / "keys"
-# The marker outlives the keys, so lost keys are an error and never a fresh start.
-_started = DATA_DIR / "started"
-# `doctor` reports missing keys itself, and makes none. Django refuses to use an empty secret.
-_diagnosing = env.bool("REVIEWHUB_DIAGNOSING", False)
-if not _started.exists() and not _diagnosing:
-    DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        KeyRing.create(KEYS_DIR)
-    _started.touch()
-SECRET_KEY = "" if _diagnosing else KeyRing.load(KEYS_DIR).secret("django").hex()
+# `doctor` reports missing keys itself, and `restore` brings them. Django refuses an empty secret.
+_keyless = env.bool("REVIEWHUB_DIAGNOSING", False) or env.bool("REVIEWHUB_RESTORING", False)
+RESTORE_MARKER = DATA_DIR / "restoring"
+if RESTORE_MARKER.exists() and not _keyless:
+    raise ImproperlyConfigured(f"A restore into {DATA_DIR} has not finished. Run it again.")
+SECRET_KEY = "" if _keyless else open_keys(DATA_DIR).secret("django").hex()
+METRICS_TOKEN = metrics_token()
 
 FILES = env.str("REVIEWHUB_FILES", "")  # empty: in the data folder
-if FILES and not (FILES.startswith("s3://") or Path(FILES).is_absolute()):
-    raise ImproperlyConfigured("REVIEWHUB_FILES must be an absolute path or s3://bucket/folder.")
+REMOVAL_LOG = env.str("REVIEWHUB_REMOVAL_LOG", "")  # empty: in the bucket or data folder
+for _name, _place in (("REVIEWHUB_FILES", FILES), ("REVIEWHUB_REMOVAL_LOG", REMOVAL_LOG)):
+    if _place and not (_place.startswith("s3://") or Path(_place).is_absolute()):
+        raise ImproperlyConfigured(f"{_name} must be an absolute path or s3://bucket/folder.")
 S3 = {
     name: env.str(f"REVIEWHUB_S3_{name.upper()}", "")
     for name in ("endpoint", "region", "key_id", "secret")
 }
 
-URL_FILE = DATA_DIR / "url"
-_last_url = URL_FILE.read_text() if URL_FILE.exists() else ""
-PUBLIC_URL = env.str("REVIEWHUB_URL", _last_url or "http://localhost:8000").rstrip("/")
+PUBLIC_URL = public_url(DATA_DIR)
 _public = urlsplit(PUBLIC_URL)
 _https = _public.scheme == "https"
 ALLOWED_HOSTS = [_public.hostname, "localhost", "127.0.0.1"]
@@ -55,6 +51,9 @@ CSRF_COOKIE_HTTPONLY = True
 # Serving over HTTPS means a proxy in front, which alone knows the client's address.
 BEHIND_PROXY = _https
 SECURE_HSTS_SECONDS = 31_536_000 if _https else 0
+SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = _https
+# W021 asks for the HSTS preload flag, which commits a whole domain for years: its owner's choice.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
 # Cookies ignore ports, so other programs on localhost would overwrite Django's default names.
 SESSION_COOKIE_NAME = "reviewhub_session"
 CSRF_COOKIE_NAME = "reviewhub_csrf"
@@ -79,6 +78,11 @@ if _database["ENGINE"].endswith("sqlite3"):
         "timeout": 20,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     }
+else:
+    # A process that stalls inside a transaction would keep its locks, the journal's among them.
+    _stall = f"-c idle_in_transaction_session_timeout={env.int('REVIEWHUB_STALL_SECONDS', 30)}s"
+    _options = _database.setdefault("OPTIONS", {})
+    _options["options"] = f"{_stall} {_options.get('options', '')}".strip()
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -97,9 +101,12 @@ INSTALLED_APPS = [
     "django_htmx",
 ]
 MIDDLEWARE = [
+    "reviewhub.web.probes.ProbeMiddleware",
+    "reviewhub.web.request_log.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "reviewhub.web.static.StaticMiddleware",
     "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "reviewhub.api.middleware.ApiMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -146,7 +153,8 @@ API_MAX_SOURCE_BODY_BYTES = 35_000_000  # the largest source, in base64
 API_REQUESTS_PER_MINUTE = env.int("REVIEWHUB_API_REQUESTS_PER_MINUTE", 600)
 
 AUTH_USER_MODEL = "reviewhub.Person"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTHENTICATION_BACKENDS = ["reviewhub.web.sessions.AuthenticationBackend"]
+SESSION_ENGINE = "reviewhub.web.sessions"
 AUTH_PASSWORD_VALIDATORS = [
     {
         "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
@@ -161,23 +169,47 @@ ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_EMAIL_VERIFICATION = "none"
-# Holds allauth's counts of failed sign-ins. At the default 300, new entries would push them out.
-CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-        "OPTIONS": {"MAX_ENTRIES": 100_000},
-    }
-}
+ACCOUNT_REAUTHENTICATION_REQUIRED = True
+OIDC_ISSUER = env.str("REVIEWHUB_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = env.str("REVIEWHUB_OIDC_CLIENT_ID") if OIDC_ISSUER else ""
+OIDC_CLIENT_SECRET = env.str("REVIEWHUB_OIDC_CLIENT_SECRET") if OIDC_ISSUER else ""
+OIDC_NAME = env.str("REVIEWHUB_OIDC_NAME", "single sign-on")
+PASSWORDS = env.bool("REVIEWHUB_PASSWORDS", True)
+SOCIALACCOUNT_ADAPTER = "reviewhub.web.oidc.SocialAdapter"
+if OIDC_ISSUER:
+    # Only here, so that other installations load neither its tables nor its HTTP libraries.
+    INSTALLED_APPS.append("allauth.socialaccount")
+    _issuer = urlsplit(OIDC_ISSUER)
+    if _issuer.scheme != "https" and _issuer.hostname not in ("localhost", "127.0.0.1"):
+        raise ImproperlyConfigured("REVIEWHUB_OIDC_ISSUER must be an https:// address.")
+elif not PASSWORDS:
+    raise ImproperlyConfigured("Without passwords nobody could sign in. Set REVIEWHUB_OIDC_ISSUER.")
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_WEBAUTHN_USER_VERIFICATION = "required"
 MFA_TOTP_ISSUER = "ReviewHub"
 
 REDIS_URL = env.str("REDIS_URL", "")
+_redis_prefix = env.str("REVIEWHUB_REDIS_PREFIX", "reviewhub:")
+# The cache holds only the counts of rate limits.
+CACHES: dict[str, dict[str, Any]] = {
+    "default": {
+        "BACKEND": "reviewhub.cache.SharedCache",
+        "LOCATION": REDIS_URL,
+        "KEY_PREFIX": f"{_redis_prefix}limits",
+        "OPTIONS": {"serializer": json, "socket_timeout": 0.25, "socket_connect_timeout": 0.25},
+    }
+    if REDIS_URL
+    else {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        # At the default 300, new entries would push out the counts of failed sign-ins.
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
     {
-        "global_keyprefix": env.str("REVIEWHUB_REDIS_PREFIX", "reviewhub:"),
+        "global_keyprefix": _redis_prefix,
         "max_retries": 0,
         "socket_connect_timeout": 2,
         "socket_timeout": 10,
@@ -212,13 +244,22 @@ DEFAULT_FROM_EMAIL = env.str("REVIEWHUB_MAIL_FROM", f"reviewhub@{_public.hostnam
 MFA_ADAPTER = "reviewhub.web.passkeys.MfaAdapter"
 TURN_DEADLINE = timedelta(minutes=15)
 
+_log_format = env.str("REVIEWHUB_LOG_FORMAT", "") or ("json" if _https else "text")
+_log_level = env.str("REVIEWHUB_LOG_LEVEL", "").upper() or ("INFO" if _https else "WARNING")
+if _log_format not in ("json", "text") or _log_level not in ("INFO", "WARNING", "ERROR"):
+    raise ImproperlyConfigured(
+        "REVIEWHUB_LOG_FORMAT is json or text, and REVIEWHUB_LOG_LEVEL is info, warning or error."
+    )
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "safe": {"()": "reviewhub.logs.SafeFormatter", "as_json": _log_format == "json"}
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "safe"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        "reviewhub": {"level": _log_level},
         "anthropic": {"level": "WARNING"},  # lower levels record request bodies
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},

@@ -11,12 +11,13 @@ atexit.register(shutil.rmtree, _data, ignore_errors=True)
 os.environ["REVIEWHUB_DATA"] = _data
 os.environ["REVIEWHUB_REDIS_PREFIX"] = f"reviewhub-tests-{os.getpid()}:"
 _outside = ("ANTHROPIC_", "AWS_", "REVIEWHUB_URL", "REVIEWHUB_FILES", "REVIEWHUB_S3_")
+_outside += ("REVIEWHUB_OIDC", "REVIEWHUB_PASSWORDS", "REVIEWHUB_REMOVAL_LOG")
 for _name in [name for name in os.environ if name.startswith(_outside)]:
     del os.environ[_name]
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 from reviewhub.settings import *  # noqa: E402, F403
-from reviewhub.settings import DATA_DIR, DATABASES  # noqa: E402
+from reviewhub.settings import DATA_DIR, DATABASES, INSTALLED_APPS  # noqa: E402
 
 _on_sqlite = DATABASES["default"]["ENGINE"].endswith("sqlite3")
 # A file, not memory, so that threads and other processes share the database as they do in use.
@@ -26,4 +27,6 @@ DATABASES["default"]["TEST"] = {"NAME": _name}
 # The SDK refuses an empty URL; the `provider` fixture sets a loopback one.
 ANTHROPIC_URL = ""
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# So that a test can turn single sign-on on.
+INSTALLED_APPS = [*INSTALLED_APPS, "allauth.socialaccount"]
 QUIET_PERIOD = timedelta(seconds=0)

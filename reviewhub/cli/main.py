@@ -4,6 +4,7 @@ import click
 
 from reviewhub.cli import audit, bundles, imports, sources, tokens
 from reviewhub.cli.accounts import login_link
+from reviewhub.cli.health import health
 from reviewhub.cli.records import validate
 from reviewhub.cli.serve import migrate, serve
 from reviewhub.cli.worker import worker
@@ -19,6 +20,7 @@ click.UsageError.exit_code = 1
         login_link,
         validate,
         worker,
+        health,
         *sources.COMMANDS,
         *audit.COMMANDS,
         *bundles.COMMANDS,

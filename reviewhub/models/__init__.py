@@ -10,9 +10,10 @@ from reviewhub.models.journal import Audit, Entry, JournalHead, Mention, SignedC
 from reviewhub.models.notices import Mailbox, Notice, NoticeCursor
 from reviewhub.models.operations import Operation
 from reviewhub.models.passkeys import Passkey
-from reviewhub.models.people import Link, Person
+from reviewhub.models.people import Identity, Link, Person
 from reviewhub.models.proposals import Proposal
 from reviewhub.models.records import Approval, Dispute, Receipt, Record, Revision
+from reviewhub.models.restores import FoundRecord, RemovalBatch, Replayed, Restore, SessionSearch
 from reviewhub.models.scopes import (
     Attestation,
     Consumer,
@@ -53,9 +54,11 @@ __all__ = [
     "ErasureItem",
     "Extension",
     "FormerWording",
+    "FoundRecord",
     "Grant",
     "Hold",
     "IdempotencyKey",
+    "Identity",
     "Import",
     "ImportProblem",
     "Inbox",
@@ -83,11 +86,15 @@ __all__ = [
     "ProposalFlag",
     "Receipt",
     "Record",
+    "RemovalBatch",
+    "Replayed",
+    "Restore",
     "Revision",
     "Role",
     "Scope",
     "SearchEntry",
     "Send",
+    "SessionSearch",
     "SignedCheckpoint",
     "Source",
     "SourceRevision",
