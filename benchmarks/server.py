@@ -94,8 +94,7 @@ class Server(ExitStack):
 
         self.url = wait_for(announced, pause=0.01)[1]
         if self.environment.get("REDIS_URL"):
-            self._spawn("celery", "-A", "reviewhub.tasks", "worker", "--pool", "threads", "-c", "4")
-            self._spawn("celery", "-A", "reviewhub.tasks", "beat")
+            self._spawn("reviewhub", "worker")
 
     @property
     def first_link(self) -> str:
@@ -108,8 +107,10 @@ class Server(ExitStack):
             process.kill() if kill else process.terminate()
         return [process.wait(60) for process in processes]
 
-    def command(self, *arguments: object) -> subprocess.CompletedProcess[str]:
-        command = [str(self.programs / "reviewhub"), *map(str, arguments)]
+    def command(
+        self, *arguments: object, program: str = "reviewhub"
+    ) -> subprocess.CompletedProcess[str]:
+        command = [str(self.programs / program), *map(str, arguments)]
         return subprocess.run(
             command, env=self.environment, cwd=self.folder, capture_output=True, text=True
         )

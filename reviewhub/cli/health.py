@@ -41,7 +41,7 @@ def worker() -> None:
         served = [
             status.queue
             for status in queue_statuses()
-            if any(name.rpartition(":")[0] == host for name in status.workers)
+            if any(name.endswith(f"@{host}") for name in status.workers)
         ]
         if not served:
             raise click.ClickException(f"No worker on {host} has been heard from lately.")
