@@ -4,6 +4,7 @@ import click
 
 from reviewhub.cli import audit, bundles, imports, sources, tokens
 from reviewhub.cli.accounts import login_link
+from reviewhub.cli.doctor import doctor
 from reviewhub.cli.health import health
 from reviewhub.cli.records import validate
 from reviewhub.cli.serve import migrate, serve
@@ -21,6 +22,7 @@ click.UsageError.exit_code = 1
         validate,
         worker,
         health,
+        doctor,
         *sources.COMMANDS,
         *audit.COMMANDS,
         *bundles.COMMANDS,
