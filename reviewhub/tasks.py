@@ -1,7 +1,12 @@
-"""Celery's entry point: `celery -A reviewhub.tasks worker` and `... beat`."""
+"""The Celery tasks, and when the scheduler sends the periodic ones."""
+
+import threading
+from collections.abc import Callable
 
 import django
+from celery.signals import task_prerun
 from django.apps import apps
+from django.db import close_old_connections
 
 from reviewhub.broker import RUN_OPERATION, app
 
@@ -13,12 +18,13 @@ from reviewhub.actions.drift import schedule_drift_checks
 from reviewhub.actions.heartbeats import note_missed_heartbeats
 from reviewhub.actions.imports import discard_old_imports
 from reviewhub.actions.inbox import schedule_inbox_reads
-from reviewhub.actions.operations import sweep
+from reviewhub.actions.queueing import sweep
 from reviewhub.actions.renewals import queue_renewals
 from reviewhub.actions.retention import erase_overdue
 from reviewhub.jobs.audit import audit_if_due
 from reviewhub.jobs.notices import send_notices
 from reviewhub.jobs.runner import run_operation
+from reviewhub.queues import Queue
 
 # Seconds between calls. Each decides from the database what is due, so neither a restart nor a
 # second scheduler changes how often the work is done.
@@ -34,13 +40,34 @@ PERIODIC = {
     send_notices: 15,
     schedule_inbox_reads: 15,
 }
+# These can take minutes, during which the others must go on.
+SLOW = (audit_if_due,)
+
+
+def _one_at_a_time(function: Callable[[], object]) -> Callable[[], None]:
+    """However slow it is and however many schedulers ask, it takes one thread of a worker."""
+    running = threading.Lock()
+
+    def run() -> None:
+        if running.acquire(blocking=False):
+            try:
+                function()
+            finally:
+                running.release()
+
+    return run
+
+
+# As before a web request: a thread keeps its connection, unless the database has dropped it.
+task_prerun.connect(lambda **_: close_old_connections(), weak=False)
 
 app.task(name=RUN_OPERATION)(run_operation)
 for function, seconds in PERIODIC.items():
     name = f"reviewhub.{function.__name__}"
-    app.task(name=name)(function)
+    queue = Queue.BULK if function in SLOW else Queue.SCHEDULE
+    app.task(name=name)(_one_at_a_time(function))
     app.conf.beat_schedule[name] = {
         "task": name,
         "schedule": seconds,
-        "options": {"expires": 5 * seconds},
+        "options": {"expires": 5 * seconds, "queue": queue.value},
     }

@@ -16,6 +16,7 @@ from reviewhub.models.journal import Audit
 from reviewhub.queries.access import has_site_role
 from reviewhub.queries.actors import Actor, User
 from reviewhub.queries.refusals import Forbidden
+from reviewhub.queues import Queue
 
 # An audit reads one snapshot and can write nothing meanwhile, so its lease is simply long.
 TAKE_OVER_AFTER = timedelta(hours=1)
@@ -35,7 +36,7 @@ def request_audit(actor: Actor) -> None:
         Audit.objects.get_or_create(finished_at=None, defaults={"requested_at": timezone.now()})
     # Without the broker, the scheduler finds the request within a minute.
     with suppress(OperationalError):
-        app.send_task("reviewhub.audit_if_due")
+        app.send_task("reviewhub.audit_if_due", queue=Queue.BULK.value)
 
 
 def claim_audit() -> Audit | None:

@@ -1,38 +1,24 @@
-"""The life of an operation: saved, leased, tried, and then confirmed, put off or held.
+"""The life of an operation: saved, tried, and then confirmed, put off or held."""
 
-The table is the truth. A Celery message only says which row to look at.
-"""
-
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from functools import partial
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils import timezone
-from kombu.exceptions import OperationalError
+from django.db.models import QuerySet
 
-from reviewhub.actions.change import CHUNK, Change, scope_change
+from reviewhub.actions.change import Change, scope_change
+from reviewhub.actions.queueing import enqueue_on_commit
 from reviewhub.actions.storable import for_database
-from reviewhub.broker import RUN_OPERATION, app
 from reviewhub.models import Hold, Operation
-from reviewhub.models.fields import random_id
 from reviewhub.queries.actors import SYSTEM
+from reviewhub.queries.operations import ready
 
-logger = logging.getLogger(__name__)
-
-UNFINISHED = (Operation.State.PENDING, Operation.State.HELD)
-# The worker that takes one of these takes the scope's other due ones of that kind with it.
-BATCHED = (Operation.Kind.WRITE, Operation.Kind.DELETE_MEMORY)
+UNFINISHED = Operation.UNFINISHED
 MAX_TRIES = 4
 LONGEST_BACKOFF = timedelta(seconds=30)
-SWEEP_AGAIN_AFTER = timedelta(seconds=10)
-SWEEP_LIMIT = 500
 
 
 class LeaseLost(Exception):
@@ -59,97 +45,15 @@ class Stop:
     not_applied: bool = False
 
 
-def enqueue(operation_id: str, delay: timedelta = timedelta(0)) -> None:
-    try:
-        app.send_task(RUN_OPERATION, [operation_id], countdown=delay.total_seconds() or None)
-    except OperationalError:
-        logger.warning("The broker is unreachable; the sweep will queue %s.", operation_id)
-
-
-def _enqueue_on_commit(operations: Sequence[Operation], delay: timedelta = timedelta(0)) -> None:
-    queued = [each for each in operations if each.kind not in BATCHED]
-    for kind in BATCHED:
-        queued += [each for each in operations if each.kind == kind][::CHUNK]
-    for operation in queued:
-        transaction.on_commit(partial(enqueue, operation.id, delay), robust=True)
-
-
 def add_operations(change: Change, operations: Sequence[Operation]) -> None:
     for operation in operations:
         operation.scope, operation.due_at = change.scope, change.now
     Operation.objects.bulk_create(operations)
-    _enqueue_on_commit(operations)
+    enqueue_on_commit(operations)
 
 
 def add_operation(change: Change, kind: Operation.Kind, **fields: Any) -> None:
     add_operations(change, [Operation(kind=kind, **fields)])
-
-
-def _ready(now: datetime) -> QuerySet[Operation]:
-    """Due, and not behind an earlier operation of the same record."""
-    earlier = Operation.objects.filter(
-        record=OuterRef("record"), id__lt=OuterRef("id"), state__in=UNFINISHED
-    )
-    return Operation.objects.filter(
-        ~Exists(earlier), state=Operation.State.PENDING, due_at__lte=now
-    )
-
-
-def sweep() -> int:
-    """Queues whatever is due: messages the broker lost, and jobs whose worker died."""
-    now = timezone.now()
-    due = _ready(now).filter(Q(swept_at=None) | Q(swept_at__lte=now - SWEEP_AGAIN_AFTER))
-    ids = list(due.order_by("due_at").values_list("id", flat=True)[:SWEEP_LIMIT])
-    if ids:
-        with transaction.atomic():
-            # A row that an action has locked is in good hands, and waiting could deadlock.
-            free = Operation.objects.filter(id__in=ids).select_for_update(skip_locked=True)
-            ids = list(free.values_list("id", flat=True))
-            Operation.objects.filter(id__in=ids).update(swept_at=now)
-    for operation_id in ids:
-        enqueue(operation_id)
-    return len(ids)
-
-
-def claim(operation_id: str) -> list[Operation]:
-    """Leases the operation if it is due, with a batch of its like if its kind is batched."""
-    now = timezone.now()
-    due = _ready(now)
-    pending = Operation.objects.filter(state=Operation.State.PENDING, due_at__lte=now)
-    first = pending.filter(id=operation_id).first()
-    if first is None:
-        return []
-    with scope_change(SYSTEM, first.scope_id, None) as change:
-        if first.kind in BATCHED:
-            wanted = due.filter(scope_id=first.scope_id, kind=first.kind)
-        else:
-            wanted = due.filter(id=operation_id)
-        operations = list(wanted.order_by("id")[:CHUNK])
-        lease, until = random_id("lse"), change.now + settings.LEASE
-        Operation.objects.filter(id__in=[each.id for each in operations]).update(
-            lease=lease, due_at=until, swept_at=None
-        )
-        for operation in operations:
-            operation.lease, operation.scope = lease, change.scope
-    return operations
-
-
-def extend_lease(operations: Sequence[Operation], lease: str) -> None:
-    with scope_change(SYSTEM, operations[0].scope_id, None) as change:
-        Operation.objects.filter(id__in=[each.id for each in operations], lease=lease).update(
-            due_at=change.now + settings.LEASE
-        )
-
-
-def end_attempt(operations: Sequence[Operation], lease: str) -> None:
-    """Lets go of those that were cancelled meanwhile. Removal waits for this."""
-    cancelled = Operation.objects.filter(
-        id__in=[each.id for each in operations], lease=lease, state=Operation.State.CANCELLED
-    )
-    if cancelled.exists():
-        with scope_change(SYSTEM, operations[0].scope_id, None) as change:
-            cancelled.exclude(unsure_since=None).update(unsure_since=change.now)
-            cancelled.update(lease="")
 
 
 def still_leased(operations: Sequence[Operation]) -> list[Operation]:
@@ -200,7 +104,7 @@ def finish(
     )
     if record_ids := [each.record_id for each in operations if each.record_id]:
         # Their own messages came while they had to wait their turn.
-        _enqueue_on_commit(list(_ready(change.now).filter(record__in=record_ids)))
+        enqueue_on_commit(list(ready(change.now).filter(record__in=record_ids)))
     if state == Operation.State.CANCELLED:
         clear_holds(change, Hold.objects.filter(operation__in=ids), "cancelled")
 
@@ -213,7 +117,7 @@ def put_off(change: Change, operation: Operation, later: Later) -> None:
         delay = later.delay
     operation.due_at, operation.note = change.now + delay, for_database(later.note[:300])
     _release(operation, later)
-    _enqueue_on_commit([operation], delay)
+    enqueue_on_commit([operation], delay)
 
 
 def hold(change: Change, operation: Operation, stop: Stop) -> None:
@@ -256,7 +160,7 @@ def resume(change: Change, operation: Operation) -> None:
     operation.state, operation.due_at = Operation.State.PENDING, change.now
     operation.tries = operation.failures = 0
     operation.save()
-    _enqueue_on_commit([operation])
+    enqueue_on_commit([operation])
 
 
 def open_hold(

@@ -1,39 +1,74 @@
-"""The Celery worker and scheduler that `serve` runs in threads when there is no Redis."""
+"""The worker: as a command of its own, and inside `serve` when there is no Redis."""
 
+import signal
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from importlib import import_module
 
 import click
-from celery.beat import EmbeddedService
 
-import reviewhub.tasks  # noqa: F401 - registers the tasks
-from reviewhub.broker import app
+from reviewhub.cli.installation import installation
+from reviewhub.queues import THREADS, Queue
 
 START_SECONDS = 30
+MOST_THREADS = 64
+
+
+def _threads(
+    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
+) -> dict[Queue, int]:
+    threads = {}
+    for value in values:
+        name, given, count = value.partition("=")
+        if name not in tuple(Queue):
+            raise click.BadParameter(f"The queues are {', '.join(Queue)}.")
+        if given and not (count.isdecimal() and 1 <= int(count) <= MOST_THREADS):
+            raise click.BadParameter(f"A queue takes 1 to {MOST_THREADS} threads.")
+        threads[Queue(name)] = int(count) if given else THREADS[Queue(name)]
+    return threads or THREADS
+
+
+@click.command()
+@click.option(
+    "--queue",
+    "threads",
+    multiple=True,
+    callback=_threads,
+    metavar="NAME[=THREADS]",
+    help=f"Serve only this queue; may be repeated. One of {', '.join(Queue)}.",
+)
+def worker(threads: dict[Queue, int]) -> None:
+    """Run the background work and its scheduler. Start as many as you like."""
+    from reviewhub.environment import env
+
+    if not env.str("REDIS_URL", ""):
+        raise click.ClickException(
+            "A separate worker needs REDIS_URL. Without it, `reviewhub serve` does the work."
+        )
+    with installation(serving=True):
+        from reviewhub.cli.threads import running_worker
+
+        # The SDK takes seconds to import, which the first job should not have to wait for.
+        import_module("reviewhub.provider.client")
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: sys.exit(0))
+        serving = f"The worker is serving {', '.join(threads)}."
+        with running_worker(threads, lambda: click.echo(serving)) as thread:
+            while thread.is_alive():
+                time.sleep(1)
+            raise click.ClickException("The worker has failed. The lines above say why.")
 
 
 @contextmanager
 def embedded_worker() -> Iterator[None]:
+    from reviewhub.cli.threads import running_worker
+
     ready = threading.Event()
-    worker: Any = app.WorkController(
-        pool_cls="threads",
-        concurrency=4,
-        hostname="embedded@localhost",
-        ready_callback=lambda _: ready.set(),
-        without_mingle=True,
-        without_gossip=True,
-        without_heartbeat=True,
-    )
-    beat: Any = EmbeddedService(app, thread=True, max_interval=1)
-    threading.Thread(target=worker.start, daemon=True).start()
-    # A worker that fails to start says nothing.
-    if not ready.wait(START_SECONDS):
-        raise click.ClickException("The worker did not start.")
-    beat.start()
-    try:
+    with running_worker(ready=ready.set):
+        # A worker that fails to start says nothing.
+        if not ready.wait(START_SECONDS):
+            raise click.ClickException("The worker did not start.")
         yield
-    finally:
-        beat.stop()
-        worker.stop()

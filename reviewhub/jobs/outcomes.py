@@ -15,6 +15,7 @@ from django.utils import timezone
 from reviewhub.actions.operations import MAX_TRIES, Later, Stop
 from reviewhub.models import Hold, Operation
 from reviewhub.provider.errors import NotApplied, ProviderError, Refused
+from reviewhub.storage.files import Unavailable
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ def after_error(error: ProviderError, *, of_write: bool = False) -> Later | Stop
 
 def after_crash(operation: Operation, error: Exception) -> Later | Stop:
     """An exception's text can quote a record or a reply, so only its type and frames are logged."""
+    if isinstance(error, Unavailable):
+        return Later(str(error))
     cause = (error.strerror if isinstance(error, OSError) else None) or type(error).__name__
     frames = "".join(traceback.format_tb(error.__traceback__))
     logger.error("Operation %s failed: %s\n%s", operation.id, cause, frames)

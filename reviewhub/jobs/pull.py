@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from reviewhub.actions.operations import Later, LeaseLost, Stop, end_attempt
+from reviewhub.actions.leases import end_attempt
+from reviewhub.actions.operations import Later, LeaseLost, Stop
 from reviewhub.actions.pulls import PullRefused, PullUnavailable, begin_pull, mark_pull, refuse_pull
 from reviewhub.actions.retrievals import delivery_of
 from reviewhub.actions.sends import send_of

@@ -1,6 +1,8 @@
 """Runs one operation under a lease, and commits what came of it."""
 
+import logging
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -9,13 +11,12 @@ from typing import assert_never
 from django.conf import settings
 from django.db import Error, connection
 
+from reviewhub import logs
+from reviewhub.actions.leases import booked_calls, claim, end_attempt, extend_lease
 from reviewhub.actions.operations import (
     Later,
     LeaseLost,
     Stop,
-    claim,
-    end_attempt,
-    extend_lease,
     settle_alone,
 )
 from reviewhub.actions.sends import settle_delivery
@@ -26,6 +27,7 @@ from reviewhub.jobs.drift import check_drift
 from reviewhub.jobs.erase import run_erasure
 from reviewhub.jobs.imports import run_import
 from reviewhub.jobs.inbox import run_inbox
+from reviewhub.jobs.metering import spending
 from reviewhub.jobs.move import move
 from reviewhub.jobs.outcomes import after_crash, after_error
 from reviewhub.jobs.provision import provision
@@ -35,7 +37,12 @@ from reviewhub.jobs.send import send_message
 from reviewhub.jobs.sessions import discard, interrupt
 from reviewhub.jobs.write import write_batch
 from reviewhub.models import Operation
+from reviewhub.provider.deadline import Deadline, current_deadline
 from reviewhub.provider.errors import ProviderError
+from reviewhub.queries.allowance import account_of
+from reviewhub.queries.operations import queue_of
+
+logger = logging.getLogger(__name__)
 
 
 def run_operation(operation_id: str) -> None:
@@ -43,11 +50,15 @@ def run_operation(operation_id: str) -> None:
     operations = claim(operation_id)
     if not operations:
         return
-    lease = operations[0].lease
-    try:
-        _attempt(operations, lease)
-    finally:
-        end_attempt(operations, lease)
+    first, lease = operations[0], operations[0].lease
+    account, booked = account_of(first.scope.workspace), booked_calls(first) * len(operations)
+    with logs.about(operation_id=first.id), spending(queue_of(first.kind), account, booked):
+        try:
+            _attempt(operations, lease)
+        finally:
+            end_attempt(operations, lease)
+        fields = {"kind": first.kind, "operations": len(operations)}
+        logger.info("Attempt ended", extra={"fields": fields})
 
 
 def _attempt(operations: list[Operation], lease: str) -> None:
@@ -119,17 +130,21 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
 @contextmanager
 def _keeping_lease(operations: Sequence[Operation], lease: str) -> Iterator[None]:
     """Renews the lease for as long as this process is alive and working on it."""
-    done = threading.Event()
+    done, deadline = threading.Event(), Deadline(operations[0].due_at.timestamp())
 
     def renew() -> None:
         while not done.wait(settings.LEASE.total_seconds() / 3):
             with suppress(Error), closing(connection):
+                asked = time.time()
                 extend_lease(operations, lease)
+                deadline.extend(asked + settings.LEASE.total_seconds())
 
     renewer = threading.Thread(target=renew, name="lease", daemon=True)
     renewer.start()
+    before = current_deadline.set(deadline)
     try:
         yield
     finally:
+        current_deadline.reset(before)
         done.set()
         renewer.join()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from reviewhub.actions.leftovers import clear_up_after
 from reviewhub.actions.operations import LeaseLost, Stop
 from reviewhub.actions.writes import (
     Displaced,
@@ -38,6 +39,7 @@ from reviewhub.provider.errors import (
     Refused,
     Unknown,
 )
+from reviewhub.storage.files import Unavailable
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
@@ -89,6 +91,8 @@ def write_batch(provider: "Provider", operations: Sequence[Operation]) -> None:
     _advance(created, lambda write, step: _locate(provider, after, write, step))
 
     _advance(_at(items, ReadBack), lambda write, step: _read_back(provider, write, step))
+    touched = {item.write.record.id: item.write.record.store_id for item in items}
+    clear_up_after(operations[0].scope_id, touched)
     settle_writes([(item.write, item.step) for item in items if isinstance(item.step, Outcome)])
 
 
@@ -104,7 +108,7 @@ def _advance(items: Sequence[_Item], stage: Callable[[Write, Any], Step]) -> Non
             item.step = stage(item.write, item.step)
         except ProviderError as error:
             item.step = after_error(error)
-        except OSError as error:
+        except Unavailable as error:
             item.step = after_crash(item.write.operation, error)
 
     each(advance, items)

@@ -31,6 +31,8 @@ class Operation(models.Model):
         CONFIRMED = "confirmed"
         CANCELLED = "cancelled"
 
+    UNFINISHED = (State.PENDING, State.HELD)
+
     id = IdField(primary_key=True, default=NewId("opn"))
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="operations", db_index=False)
     kind = models.CharField(max_length=20, choices=Kind)
@@ -56,6 +58,6 @@ class Operation(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["state", "due_at"], name="operations_due"),
+            models.Index(fields=["state", "kind", "due_at"], name="operations_due"),
             models.Index(fields=["scope", "state", "kind", "id"], name="operations_of_scope"),
         ]

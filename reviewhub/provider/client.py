@@ -12,6 +12,7 @@ from reviewhub.provider.dreams import Dreams
 from reviewhub.provider.environments import Environments
 from reviewhub.provider.errors import Refused
 from reviewhub.provider.memories import Memories
+from reviewhub.provider.meter import Meter, Metered
 from reviewhub.provider.sessions import Sessions
 from reviewhub.provider.stores import Stores
 from reviewhub.provider.versions import Versions
@@ -53,6 +54,7 @@ def connect(
     wsgi_app: WSGIApplication | None = None,
     timeout: float = 20,
     proxy: str = "",
+    meter: Meter | None = None,
 ) -> Provider:
     """`timeout` bounds each socket operation. With `wsgi_app`, no socket is opened."""
     if not api_key.strip() or not base_url:
@@ -82,5 +84,6 @@ def connect(
             default_headers={"anthropic-workspace-id": workspace_id} if workspace_id else None,
             http_client=http_client,
             open_telemetry=False,
+            middleware=[Metered(meter)] if meter else [],
         )
     )

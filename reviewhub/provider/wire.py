@@ -26,6 +26,7 @@ Request = Callable[[], APIResponse[Any]]
 PAGE_SIZE = 100
 FULL_PAGE_SIZE = 20
 MAX_EMPTY_PAGES = 1000
+UNSTATED_PAUSE = 1
 SPEND_LIMITS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
 NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 
@@ -120,6 +121,13 @@ def _from_status(error: anthropic.APIStatusError, in_doubt: type[ProviderError])
             return Refused("The provider refused the request", **facts)
         case _:
             return in_doubt("The provider gave no definite answer", **facts)
+
+
+def pause_asked(response: httpx2.Response) -> float | None:
+    """How long a 429 asks the account to wait. A spend limit ends with a person, not with time."""
+    if response.status_code != 429 or any(code in response.text for code in SPEND_LIMITS):
+        return None
+    return _seconds(response.headers.get("retry-after", "")) or UNSTATED_PAUSE
 
 
 def _text(value: object) -> str:

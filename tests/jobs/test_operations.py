@@ -10,13 +10,16 @@ from celery import Celery
 from django.db import connection
 from django.utils import timezone
 
-from reviewhub.actions import operations
+from reviewhub.actions import queueing
 from reviewhub.actions.change import scope_change
-from reviewhub.actions.operations import add_operation, claim, sweep
+from reviewhub.actions.leases import claim
+from reviewhub.actions.operations import add_operation
+from reviewhub.actions.queueing import sweep
 from reviewhub.broker import app
 from reviewhub.jobs.runner import run_operation
 from reviewhub.models import Operation, Receipt, Send
 from reviewhub.queries.actors import SYSTEM
+from reviewhub.queues import Queue
 from tests.support.faults import after, before
 from tests.support.server import Server, wait_for
 from tests.support.world import (
@@ -37,8 +40,9 @@ def queued():
     """Takes the operation IDs out of the real broker."""
     ids = []
     with app.connection_for_write() as broker:
-        while message := broker.default_channel.basic_get("celery", no_ack=True):
-            ids.append(message.decode()[0][0])
+        for queue in Queue:
+            while message := broker.default_channel.basic_get(queue.value, no_ack=True):
+                ids.append(message.decode()[0][0])
     return ids
 
 
@@ -91,7 +95,7 @@ def test_the_sweep_queues_what_a_dead_broker_missed(world, monkeypatch, caplog):
         url = f"redis://127.0.0.1:{reserved.getsockname()[1]}"
         with Celery(broker=url, set_as_current=False, fixups=[]) as dead:
             dead.conf.update(task_publish_retry=False, broker_transport_options={"max_retries": 0})
-            patch.setattr(operations, "app", dead)
+            patch.setattr(queueing, "app", dead)
             world.approve(world.propose())
     assert "broker is unreachable" in caplog.text
     assert (sweep(), sweep()) == (1, 0)
@@ -105,7 +109,7 @@ def test_an_operation_is_queued_as_soon_as_its_turn_comes(world):
     assert sweep() == 1
     queued()
     run_operation(earlier.id)
-    assert queued() == [later.id]
+    assert later.id in queued()
 
 
 def test_calls_per_record_and_a_full_store(world, settings):

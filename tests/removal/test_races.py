@@ -15,8 +15,8 @@ from django.db import connection
 from django.utils import timezone
 
 from reviewhub.actions.approvals import approve
-from reviewhub.actions.operations import sweep
 from reviewhub.actions.permissions import grant_permission
+from reviewhub.actions.queueing import sweep
 from reviewhub.actions.records import dispute
 from reviewhub.actions.sources import Upload, revise_source
 from reviewhub.actions.withdrawals import withdraw_records

@@ -7,6 +7,8 @@ import pytest
 from django.core.cache import cache
 from django.db import connection, transaction
 
+from reviewhub.queues import Queue
+
 
 @pytest.fixture(scope="session")
 def _empty_database(django_db_setup, django_db_blocker):
@@ -48,4 +50,5 @@ def db(_empty_database, django_db_blocker):
         _empty_database()
     cache.clear()
     with app.connection_for_write() as broker:
-        broker.default_channel.queue_purge("celery")
+        for queue in Queue:
+            broker.default_channel.queue_purge(queue.value)
