@@ -9,12 +9,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from benchmarks.client import Client, Page, expect
-from benchmarks.server import Server, wait_for
+from benchmarks.server import Server
 
 OWNER, REVIEWER = "owner@example.com", "reviewer@example.com"
 PAGE_ROWS = 50
 WARM_UP = 3
-POLL_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Seeded:
     source_ids: list[str]
     # Newest first: the records that are really in the store, so that a run can take them.
     record_ids: list[str]
-    # A sample from the whole length of the queue. Timings may read these, but not decide them.
+    # Pending, in the order of the queue.
     proposal_ids: list[str]
 
 
@@ -41,20 +40,6 @@ class Context:
     @property
     def rounds(self) -> range:
         return range(WARM_UP + self.samples)
-
-    def poll(self, path: str, until: str, times: int = 1) -> Page:
-        """Reloads the page until it holds the text that many times."""
-
-        def loaded() -> Page | None:
-            fresh = self.client.get(path)
-            return fresh if fresh.text.count(until) >= times else None
-
-        return wait_for(loaded, pause=POLL_SECONDS)
-
-    def approve(self, review: Page) -> Page:
-        """Signs what a review page shows, and returns the page that follows."""
-        token = review.field("candidate")
-        return self.client.submit(review, decision="approve", candidate=token)
 
 
 def shown_sha256(review: Page) -> str:

@@ -40,16 +40,16 @@ def _measure(size: int, samples: int) -> dict[str, object]:
 
 
 def _seed(size: int) -> Seeded:
-    """One real record for each hundred entries. The rest are entries with no rows behind them."""
+    """A thousand real records. The rest are entries with no rows behind them."""
     from django.db import connection
 
-    from benchmarks.seed import seed
+    from benchmarks.seed import one_source
     from reviewhub.actions.change import scope_change
     from reviewhub.models import JournalHead
     from reviewhub.models.fields import ordered_id
     from reviewhub.queries.actors import SYSTEM
 
-    seeded = seed(max(size // 100, 200))
+    seeded = one_source(1_000)
     while (missing := size - JournalHead.objects.get().size) > 0:
         with scope_change(SYSTEM, seeded.scope_id, None) as change:
             for _ in range(min(missing, 20_000)):

@@ -1,140 +1,168 @@
-"""Fills an empty installation through the product's actions. Needs Django set up."""
+"""The installations that are timed. Each function fills an empty one, and needs Django set up."""
 
-import random
 import secrets
-from collections.abc import Iterator
-from itertools import product
 
-from django.conf import settings
 from django.db import connection, transaction
+from django.db.models import Q
 from django.utils import timezone
 
+from benchmarks import texts
+from benchmarks.building import Team, join, token_of, work
 from benchmarks.client import expect
 from benchmarks.context import OWNER, REVIEWER, Seeded
-from reviewhub.actions.accounts import accept_invitation, create_first_account, issue_sign_in_link
-from reviewhub.actions.approvals import approve
-from reviewhub.actions.change import CHUNK, scope_change
-from reviewhub.actions.members import invite
+from benchmarks.filler import id_prefixes, multiply, rows_of, stamps, without_indexes
+from benchmarks.filler_journal import append_copies
+from benchmarks.stage import progress
+from reviewhub.actions.accounts import create_first_account, issue_sign_in_link
+from reviewhub.actions.members import set_roles
 from reviewhub.actions.permissions import grant_permission
-from reviewhub.actions.proposals import Draft, Drafter, save_proposals
 from reviewhub.actions.scopes import create_scope
-from reviewhub.actions.sources import add_source
 from reviewhub.actions.workspaces import local_workspace
-from reviewhub.jobs.runner import run_operation
-from reviewhub.models import Operation, Proposal, Record, Revision, Scope, Store
+from reviewhub.models import (
+    Entry,
+    JournalHead,
+    Membership,
+    Operation,
+    Record,
+    Revision,
+    Role,
+    Scope,
+    Store,
+)
 from reviewhub.models.stores import StoreState
-from reviewhub.queries.access import Right
 from reviewhub.queries.actors import COMMAND, User
-from reviewhub.queries.candidates import build_candidates, reviewable
 
-WRITTEN = 1_000
-PER_SOURCE = 1_000
-SYLLABLES = [consonant + vowel for consonant in "bdklmnrstv" for vowel in "aeiou"]
-WORDS = random.Random(1).sample(["".join(each) for each in product(SYLLABLES, repeat=3)], 5_000)
+BLOCK, BLOCK_PENDING, BLOCK_RUNS = 1_000, 200, 6
+TINY, TINY_PENDING = 10, 2
+RECORDS_PER_SCOPE, MOST_MEMBERSHIPS = 100, 500
+# The way from each model to its scope: for what a scope gathers, and for what it has once.
+_CONTENT = {
+    **dict.fromkeys(("Store", "Source", "Proposal", "Record", "Revision"), "scope"),
+    **dict.fromkeys(("Delivery", "Send", "Operation"), "scope"),
+    **dict.fromkeys(("Approval", "Receipt", "DeliveryItem", "AnswerCheck"), "revision__scope"),
+    **dict.fromkeys(("ClaimKey", "ProposalFlag"), "proposal__scope"),
+    "SourceRevision": "source__scope",
+    "Chunk": "revision__source__scope",
+    "SearchEntry": "scope_id",
+}
+_SET_UP = {"Scope": "id", **dict.fromkeys(("Membership", "Consumer", "Permission"), "scope")}
+# Of a record's entries, the copies get these. Those of its write would double the seeding time.
+_COPIED_ACTIONS = ("proposal.made", "approval.signed", "record.retrieved")
 
 
-def seed(size: int) -> Seeded:
-    """`size` records and as many pending proposals, in one scope."""
-    if connection.vendor == "sqlite":
-        # For this connection only: nothing is timed here, and a crash loses only made-up data.
-        for pragma in ("synchronous = OFF", "cache_size = -1000000", "wal_autocheckpoint = 100000"):
-            connection.cursor().execute(f"PRAGMA {pragma}")
-    password = secrets.token_urlsafe()
-    token = _token(issue_sign_in_link(COMMAND))
+def _begin() -> tuple[Team, str]:
+    """Two people and an empty scope."""
+    # For this connection only: nothing is timed here, and a crash loses only made-up data.
+    for setting in {
+        "sqlite": ["PRAGMA synchronous = OFF", "PRAGMA cache_size = -1000000"],
+        "postgresql": ["SET synchronous_commit = off", "SET maintenance_work_mem = '1GB'"],
+    }[connection.vendor]:
+        connection.cursor().execute(setting)
+    password, token = secrets.token_urlsafe(), token_of(issue_sign_in_link(COMMAND))
     first = create_first_account(token=token, name="Owner", email=OWNER, password=password)
     owner = User(first, "password")
     scope = create_scope(owner, name="benchmark", workspace=local_workspace(owner))
-    token = _token(invite(owner, scope_id=scope.id, email=REVIEWER, roles=["reviewer"]))
-    invited = accept_invitation(token=token, user=None, name="Reviewer", password=password)
-    reviewer = User(invited, "password")
-    _work()
+    reviewer = join(owner, scope, REVIEWER, "reviewer", password)
+    work()
+    grant_permission(owner, scope_id=scope.id, source_id=None)
+    return Team(scope, owner, reviewer, texts.mixed("huge")), password
 
-    rng = random.Random(1)
-    for batch in _propose(owner, scope, rng, max(size - WRITTEN, 0)):
-        _mark_stored(_approve(reviewer, scope, batch))
-    _fill_imaginary_stores(scope)
-    written = []
-    for batch in _propose(owner, scope, rng, min(size, WRITTEN)):
-        written += [each.record_id for each in _approve(reviewer, scope, batch)]
-        _work()
-    pending = [each for batch in _propose(owner, scope, rng, size) for each in batch]
 
-    expect(scope.revisions.exclude(confirmed_at=None).count() == size, "records are missing")
+def _end(team: Team, password: str, written: list[Revision], waiting: list[str]) -> Seeded:
     if connection.vendor == "postgresql":
         # Autovacuum would do this in the middle of the timings.
-        with connection.cursor() as cursor:
-            cursor.execute("ANALYZE")
-    return Seeded(
-        password=password,
-        scope_id=scope.id,
-        source_ids=list(scope.sources.values_list("id", flat=True)),
-        record_ids=written[::-1],
-        # The head of the queue is left to the timings that decide.
-        proposal_ids=rng.sample(pending[size // 2 :], 100),
-    )
+        connection.cursor().execute("VACUUM ANALYZE")
+    sources = {each.source_revision.source_id: None for each in written[::100]}
+    record_ids = [each.record_id for each in reversed(written)]
+    return Seeded(password, team.scope.id, list(sources), record_ids, waiting)
 
 
-def _token(link: str) -> str:
-    return link.split("/")[-2]
+def empty(_: int) -> Seeded:
+    team, password = _begin()
+    return _end(team, password, [], [])
 
 
-def _work() -> None:
-    pending = Operation.objects.filter(state=Operation.State.PENDING).order_by("due_at")
-    while operation := pending.first():
-        expect(not operation.failures, operation.note)
-        run_operation(operation.id)
+def one_source(size: int) -> Seeded:
+    """All real: `size` stored records, on one source."""
+    team, password = _begin()
+    return _end(team, password, team.store(size, per_source=size), [])
 
 
-def _propose(owner: User, scope: Scope, rng: random.Random, count: int) -> Iterator[list[str]]:
-    """A 12-word claim on each 40-word paragraph of new sources. Yields IDs, a batch at a time."""
-    for first in range(0, count, PER_SOURCE):
-        text, drafts = "# Handbook\n\n", []
-        for _ in range(min(PER_SOURCE, count - first)):
-            words = rng.choices(WORDS, k=40)
-            claim, quote = " ".join(words[:12]), " ".join(words)
-            drafts.append(Draft(claim, "fact", quote, near=len(text)))
-            text += f"{quote}\n\n"
-        title = f"SRC-{scope.sources.count():07d}"
-        revision = add_source(owner, scope_id=scope.id, title=title, data=text.encode())
-        grant_permission(owner, scope_id=scope.id, source_id=revision.source_id)
-        drafter = Drafter(revision)
-        for start in range(0, len(drafts), CHUNK):
-            proposals = [drafter.fill(Proposal(), each) for each in drafts[start : start + CHUNK]]
-            with scope_change(owner, scope.id, Right.PROPOSE) as change:
-                save_proposals(change, proposals)
-            yield [each.id for each in proposals]
+def pending(size: int) -> Seeded:
+    """All real: `size` proposals, on 50 sources."""
+    team, password = _begin()
+    return _end(team, password, [], [each.id for each in team.propose(size, size // 50)])
 
 
-def _approve(reviewer: User, scope: Scope, proposal_ids: list[str]) -> list[Revision]:
+def signed(size: int) -> Seeded:
+    """`size` records with real signatures, for work that checks them. They are in no store."""
+    team, password = _begin()
+    for _ in range(size // BLOCK):
+        ids, now = [each.id for each in team.approve(team.propose(BLOCK, BLOCK))], timezone.now()
+        with transaction.atomic():
+            Revision.objects.filter(id__in=ids).update(confirmed_at=now)
+            writes = Operation.objects.filter(revision__in=ids)
+            writes.update(state=Operation.State.CONFIRMED, finished_at=now)
+    return _end(team, password, [], [])
+
+
+def seed(size: int) -> Seeded:
+    """Nine tenths of the records in one scope, and the rest in scopes of ten."""
+    team, password = _begin()
+    block_start = JournalHead.objects.get().size
+    written = team.store(BLOCK)
+    for number in range(BLOCK_RUNS):
+        team.run(written[number * 10 : number * 10 + 10])
+    waiting = [each.id for each in team.propose(BLOCK_PENDING)]
+    block_end = JournalHead.objects.get().size
+    tiny = _tiny_scope(team, password)
+
+    scopes = max(size // RECORDS_PER_SCOPE, 1)
+    blocks = max((size - scopes * TINY) // BLOCK, 1)
+    real_stores = list(Store.objects.values_list("id", flat=True))
+    entries = Entry.objects.filter(Q(record_id="") | Q(action__in=_COPIED_ACTIONS))
+    in_block = entries.filter(index__gte=block_start, index__lt=block_end)
+    of_block, of_tiny = rows_of(team.scope.id, _CONTENT), rows_of(tiny.id, _CONTENT | _SET_UP)
+    of_tiny.append(rows_of(tiny.id, {"Person": "memberships__scope"})[0].distinct())
+    families = [
+        (team.scope, of_block, in_block, stamps(blocks - 1, skip=scopes)),
+        (tiny, of_tiny, entries.filter(scope_id=tiny.id), stamps(scopes - 1)),
+    ]
+    with without_indexes():
+        # The real entries are read before the journal grows, while a scan of it is short.
+        ready = [
+            (list(found.order_by("index")), id_prefixes(rows)) for _, rows, found, _ in families
+        ]
+        for scope, rows, _, copies in reversed(families):
+            progress(f"copying {scope.name} {len(copies):,} times")
+            multiply(rows, copies, scope.id)
+        progress("extending the journal")
+        for (*_, copies), (originals, prefixes) in zip(families, ready, strict=True):
+            append_copies(originals, copies, prefixes)
+
+    # The provider knows nothing of the copied stores, so nothing may look for them there.
+    copied = Store.objects.exclude(id__in=real_stores).values_list("id", flat=True)
     now = timezone.now()
-    opened = [(each, now) for each in reviewable().filter(id__in=proposal_ids)]
-    tokens = [each.seen.token() for each in build_candidates(reviewer, scope, opened)]
-    return approve(reviewer, scope_id=scope.id, tokens=tokens)
-
-
-@transaction.atomic
-def _mark_stored(revisions: list[Revision]) -> None:
-    """In place of the write and the read-back, which would make seeding many times slower."""
-    now, ids = timezone.now(), [each.id for each in revisions]
-    Revision.objects.filter(id__in=ids).update(confirmed_at=now)
-    Operation.objects.filter(revision__in=ids).update(
-        state=Operation.State.CONFIRMED, finished_at=now
+    StoreState.objects.bulk_create(StoreState(store_id=each, deleted_at=now) for each in copied)
+    others = Scope.objects.exclude(id=team.scope.id).values_list("id", flat=True)
+    Membership.objects.bulk_create(
+        Membership(scope_id=scope_id, person=user.person, role=role)
+        for scope_id in others.order_by("-id")[: min(scopes // 2, MOST_MEMBERSHIPS - 1)]
+        for user, role in ((team.reviewer, Role.REVIEWER), (team.owner, Role.OWNER))
     )
+    expect(Record.objects.count() == blocks * BLOCK + scopes * TINY, "records are missing")
+    return _end(team, password, written, waiting)
 
 
-def _fill_imaginary_stores(scope: Scope) -> None:
-    """Gives the scope its true number of full stores. The provider knows nothing of these."""
-    ids = list(scope.records.values_list("id", flat=True))
-    capacity = settings.STORE_CAPACITY
-    # What would not fill a store is left out, so that no new record is ever placed in one.
-    for end in range(capacity, len(ids) + 1, capacity):
-        store = Store.objects.create(
-            # Sorts before the real store, as a store that was filled earlier does.
-            id=f"sto_{end:026d}",
-            scope=scope,
-            workspace_id=scope.workspace_id,
-            provider_id=f"memstore_imaginary{end}",
-        )
-        # Marked as gone, so that the drift check does not look for it.
-        StoreState.objects.create(store=store, deleted_at=timezone.now())
-        Record.objects.filter(id__in=ids[end - capacity : end]).update(store=store)
+def _tiny_scope(site: Team, password: str) -> Scope:
+    """One person's, who does everything in it."""
+    user = join(site.owner, site.scope, "person@example.com", "contributor", password)
+    set_roles(site.owner, scope_id=site.scope.id, person_id=user.id, roles=[])
+    scope = create_scope(COMMAND, name="tiny", workspace=site.scope.workspace, owner=user.person)
+    work()
+    grant_permission(user, scope_id=scope.id, source_id=None)
+    team = Team(scope, user, user, texts.mixed("tiny"))
+    stored = team.approve(team.propose(TINY + TINY_PENDING)[:TINY])
+    work()
+    team.run(stored[:2])
+    return scope

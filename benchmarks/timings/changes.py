@@ -14,7 +14,7 @@ def measure(context: Context) -> Timings:
         form = client.get(f"{source.path}revise/")
         with timings.time("revision_to_reconciled"):
             staged = client.submit(form, text=f"{text}\n\nAddendum {number}.\n", stage="on")
-            context.poll(staged.path, "Unchanged</h2>")
+            client.poll(staged.path, "Unchanged</h2>")
         with timings.time("changes_page"):
             changes = client.get(staged.path)
         ticks = changes.find_all('name="candidate" value="([^"]+)"')

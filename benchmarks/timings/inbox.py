@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from benchmarks.client import Client, Page
-from benchmarks.context import POLL_SECONDS, Context, Timings
+from benchmarks.client import POLL_SECONDS, Client, Page
+from benchmarks.context import Context, Timings
 from benchmarks.server import wait_for
 
 

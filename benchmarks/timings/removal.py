@@ -1,7 +1,5 @@
 """From confirming a withdrawal until the memory is gone, and an erasure until its receipt."""
 
-from dataclasses import replace
-
 from benchmarks.client import expect
 from benchmarks.context import Context, Timings
 
@@ -10,8 +8,7 @@ ERASURES = 3
 
 
 def measure(context: Context) -> Timings:
-    context = replace(context, client=context.owner)
-    timings, client = Timings(warm_up=0), context.client
+    timings, client = Timings(warm_up=0), context.owner
     for _ in range(ERASURES):
         # Taken off the list, so that no later timing asks for it.
         base = f"/records/{context.seeded.record_ids.pop()}"
@@ -19,10 +16,10 @@ def measure(context: Context) -> Timings:
             preview = client.get(f"{base}/withdraw/")
         with timings.time("withdraw_record"):
             client.submit(preview, reason="")
-            context.poll(preview.path, "No live memory is left")
+            client.poll(preview.path, "No live memory is left")
         form = client.get(f"{base}/erase/")
         with timings.time("erase_record"):
             begun = client.submit(form, confirmation="erase this record")
-            done = context.poll(begun.path, "Download the signed receipt")
+            done = client.poll(begun.path, "Download the signed receipt")
         expect("Provider versions redacted" in done.text, "no version was redacted")
     return timings

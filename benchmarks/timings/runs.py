@@ -14,7 +14,7 @@ def measure(context: Context) -> Timings:
             record_ids = context.seeded.record_ids[turn : turn + count]
             with timings.time(f"run_of_{count}"):
                 started = client.submit(form, question="What is the rule?", records=record_ids)
-                run = context.poll(started.path, ">Answered<", times=2)
+                run = client.poll(started.path, ">Answered<", times=2)
             first, second = (client.get(path).text for path in run.find_all(MESSAGE_LINK))
             expect(first == second, "the agents received different messages")
             expect(first.count('"schemaVersion"') == count, "a message has the wrong records")

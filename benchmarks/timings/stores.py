@@ -1,7 +1,7 @@
 """A store's pages, and from "Check now" until the page shows the result."""
 
-from benchmarks.client import Page, expect
-from benchmarks.context import POLL_SECONDS, Context, Timings
+from benchmarks.client import POLL_SECONDS, Page, expect
+from benchmarks.context import Context, Timings
 from benchmarks.server import wait_for
 
 

@@ -13,7 +13,7 @@ def measure(context: Context) -> Timings:
             record_ids = context.seeded.record_ids[turn : turn + count]
             with timings.time(f"work_session_of_{count}"):
                 started = client.submit(form, task="Deploy.", consumer=agent, records=record_ids)
-                shown = context.poll(started.path, 'id="session"')
+                shown = client.poll(started.path, 'id="session"')
             message = client.get(shown.find(r'href="(/runs/messages/\w+/)"')).text
             expect(message.count('"schemaVersion"') == count, "the message has the wrong records")
             expect(all(each in message for each in record_ids), "the message lacks a record")

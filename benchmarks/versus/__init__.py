@@ -1,0 +1,1 @@
+"""ReviewHub and Label Studio, back to back on the same records."""
