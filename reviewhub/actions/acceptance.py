@@ -4,9 +4,10 @@ It waits first, if its source revision is only staged or an owner has yet to ack
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import datetime
 
-from django.db.models import OuterRef, Q
+from django.db.models import OuterRef, Q, QuerySet
 
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.indexing import index_accepted
@@ -17,7 +18,14 @@ from reviewhub.actions.sources import request_reconciliation
 from reviewhub.models import Approval, Operation, Proposal, Record, Revision, Role
 from reviewhub.queries.access import Right, find, live_memberships
 from reviewhub.queries.actors import User
-from reviewhub.queries.candidates import UNRESOLVED, awaits_owner, obstacles, reviewable
+from reviewhub.queries.candidates import (
+    UNRESOLVED,
+    awaits_owner,
+    obstacles,
+    reviewable,
+    reviewable_by_id,
+)
+from reviewhub.queries.compiled import Update, compiled, compiled_update
 from reviewhub.queries.installation import keys
 from reviewhub.queries.neighbours import neighbours_of
 from reviewhub.queries.refusals import Refusal, Stale
@@ -112,17 +120,30 @@ def _advance(change: Change, revisions: Sequence[Revision], last_signers: dict[s
         _accept(change, list(ready.values()), last_signers)
 
 
+@compiled_update
+def _mark_accepted(revision_ids: list[str], now: datetime) -> Update:
+    return Revision.objects.filter(id__in=revision_ids), {"accepted_at": now}
+
+
+@compiled_update
+def _make_heads(record_ids: list[str], revision_ids: list[str]) -> Update:
+    own = Revision.objects.filter(id__in=revision_ids, record=OuterRef("id"))
+    return Record.objects.filter(id__in=record_ids), {"head": own.values("id")}
+
+
+@compiled_update
+def _mark_approved(proposal_ids: list[str], signer_id: str, now: datetime) -> Update:
+    decision = {"state": Proposal.State.APPROVED, "decided_by": signer_id, "decided_at": now}
+    return Proposal.objects.filter(id__in=proposal_ids), decision
+
+
 def _accept(change: Change, revisions: Sequence[Revision], last_signers: dict[str, str]) -> None:
-    signed = Revision.objects.filter(id__in=[each.id for each in revisions])
-    signed.update(accepted_at=change.now)
-    Record.objects.filter(id__in=[each.record_id for each in revisions]).update(
-        head=signed.filter(record=OuterRef("id")).values("id")
-    )
+    revision_ids = [each.id for each in revisions]
+    _mark_accepted(revision_ids, change.now)
+    _make_heads([each.record_id for each in revisions], revision_ids)
     for signer in set(last_signers.values()):
         ids = [each.proposal_id for each in revisions if last_signers[each.id] == signer]
-        Proposal.objects.filter(id__in=ids).update(
-            state=Proposal.State.APPROVED, decided_by=signer, decided_at=change.now
-        )
+        _mark_approved(ids, signer, change.now)
     for revision in revisions:
         revision.accepted_at = change.now
         change.log("revision.accepted", revision.id, record_id=revision.record_id)
@@ -158,13 +179,18 @@ def _settle_record(change: Change, revision: Revision) -> None:
         change.log("record.reinstated", record_id, record_id=record_id, related=[revision.id])
 
 
+@compiled
+def _rivals(record_ids: Collection[str], fingerprints: Collection[str]) -> QuerySet[Proposal, str]:
+    same = Q(record_key__in=record_ids) | Q(fingerprint__in=fingerprints, replaces=None)
+    return Proposal.objects.filter(same, decided_at=None).values_list("id", flat=True)
+
+
 def _outdate_rivals(change: Change, revisions: Sequence[Revision]) -> None:
     """Another edit of the same record is now an edit of its new head. Other rivals end."""
     heads = {each.record_id: each for each in revisions}
     claims = {each.proposal.fingerprint for each in revisions}
-    same = Q(record_key__in=heads) | Q(fingerprint__in=claims, replaces=None)
     ended, edits = [], []
-    for rival in reviewable().filter(same, decided_at=None):
+    for rival in reviewable_by_id(_rivals(heads, claims)):
         head = heads.get(rival.record_key)
         is_edit = rival.purpose == Proposal.Purpose.UPDATE and rival.cited.number
         if head and is_edit and head.proposal.record_status == "active":

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from reviewhub.actions.acceptance import accept_signed
+from reviewhub.actions.bulk import insert_objects
 from reviewhub.actions.change import CHUNK, Change, scope_change
 from reviewhub.actions.contradictions import state_both_hold
 from reviewhub.actions.indexing import index_signed
@@ -18,8 +19,15 @@ from reviewhub.formats.statements import ApprovalStatement
 from reviewhub.models import Approval, Record, Revision, Scope
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
-from reviewhub.queries.candidates import Candidate, Seen, build_candidates, reviewable, what_changed
+from reviewhub.queries.candidates import (
+    Candidate,
+    Seen,
+    build_candidates,
+    reviewable_by_id,
+    what_changed,
+)
 from reviewhub.queries.installation import keys
+from reviewhub.queries.passkeys import has_passkey
 from reviewhub.queries.refusals import NotVisible, Refusal, Stale
 from reviewhub.queries.signatures import lacks_passkey, signatures_of
 
@@ -66,7 +74,7 @@ def approve(
             assertions = assertions_of(user, touch, [each.payload for each in signings])
             for signing, assertion in zip(signings, assertions, strict=True):
                 signing.approval.assertion = assertion
-        elif user.person.passkeys.usable().exists():
+        elif has_passkey(user.id):
             raise Refusal("You have a passkey, so it signs each approval too. Nothing was signed.")
         elif scope.require_passkey:
             raise Refusal(
@@ -99,7 +107,7 @@ def _as_shown(
     if len(tokens) > CHUNK:
         raise Refusal(f"One decision can sign at most {CHUNK} proposals.")
     shown = {seen.proposal_id: seen for seen in (Seen.from_token(token, user) for token in tokens)}
-    proposals = sorted(reviewable().filter(id__in=shown), key=lambda each: each.id)
+    proposals = reviewable_by_id(shown)
     if len(proposals) != len(shown) or any(each.scope_id != scope.id for each in proposals):
         raise NotVisible
     opened = [(each, shown[each.id].opened_at) for each in proposals]
@@ -176,12 +184,11 @@ def _sign(change: Change, user: User, signings: list[_Signing]) -> None:
             _log(change, "approval.signed", approval)
 
     new = [each.revision for each in signings if each.candidate.frozen is None]
-    Record.objects.bulk_create(
-        Record(id=each.record_id, scope=change.scope) for each in new if each.replaces_id is None
-    )
-    Revision.objects.bulk_create(new)
+    firsts = [each for each in new if each.replaces_id is None]
+    insert_objects(Record, [Record(id=each.record_id, scope=change.scope) for each in firsts])
+    insert_objects(Revision, new)
     index_signed([each.proposal_id for each in new])
-    Approval.objects.bulk_create(approvals)
+    insert_objects(Approval, approvals)
     accept_signed(change, user, complete)
 
 
@@ -235,6 +242,7 @@ def _statement(user: User, scope: Scope, approval: Approval, nonce: str) -> Appr
         scope_id=scope.id,
         approver_id=user.id,
         signed_in_with=user.signed_in_with,
+        vouched_by=tuple(user.person.vouched_by),
         permission_id=approval.permission.id,
         source_id=source.source_id,
         source_revision_id=source.id,

@@ -1,7 +1,8 @@
 """Inserting many rows. `bulk_create` compiles each value, which is slower than storing it."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -9,6 +10,7 @@ from django.db.models import Model
 
 # SQLite takes 32,766 values in one statement.
 _VALUES_PER_INSERT = 30_000
+_TAKEN_AS_THEY_ARE = ("CharField", "TextField", "BinaryField", "BigIntegerField")
 
 
 def insert_rows(model: type[Model], columns: str, rows: Sequence[Sequence[Any]]) -> None:
@@ -32,12 +34,18 @@ def insert_rows(model: type[Model], columns: str, rows: Sequence[Sequence[Any]])
 
 def insert_objects(model: type[Model], objects: Sequence[Model]) -> None:
     """For objects that already have their primary keys, and a value in every field."""
+    if not objects:
+        return
     connection, fields = connections[DEFAULT_DB_ALIAS], model._meta.concrete_fields
     columns = []
     for field in fields:
-        values = [getattr(each, field.attname) for each in objects]
-        if not field.is_relation and field.get_internal_type() not in ("CharField", "TextField"):
-            values = [field.get_db_prep_save(value, connection) for value in values]
+        values = list(map(attrgetter(field.attname), objects))
+        if not field.is_relation and field.get_internal_type() not in _TAKEN_AS_THEY_ARE:
+            # Rows made together mostly share their times and defaults, so a run is converted once.
+            runs = [(value, len(list(same))) for value, same in groupby(values)]
+            values = []
+            for value, length in runs:
+                values += [field.get_db_prep_save(value, connection)] * length
         columns.append(values)
     names = ", ".join(f'"{field.column}"' for field in fields)
     insert_rows(model, names, list(zip(*columns, strict=True)))

@@ -6,12 +6,14 @@ from copy import copy
 from typing import Any, Self
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewhub.actions.journal import Event, append
 from reviewhub.models import Scope
 from reviewhub.queries.access import Right, access_of
 from reviewhub.queries.actors import Actor
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.refusals import NotVisible
 
 # Bulk work commits in pieces of this size, so that no lock is held for long.
@@ -64,6 +66,11 @@ def site_change(actor: Actor) -> Iterator[SiteChange]:
         append(actor, change.events)
 
 
+@compiled
+def _lock(scope_id: str) -> QuerySet[Scope]:
+    return Scope.objects.select_for_update(no_key=True).filter(id=scope_id)
+
+
 @contextmanager
 def scope_change(
     actor: Actor, scope_id: str, right: Right | None, *, beside: Collection[str] = ()
@@ -73,11 +80,10 @@ def scope_change(
     The scopes `beside` it are locked too, with no check of a role there.
     """
     with transaction.atomic(durable=True):
-        rows = Scope.objects.select_for_update(no_key=True)
-        try:
-            locked = {each: rows.get(id=each) for each in sorted({scope_id, *beside})}
-        except Scope.DoesNotExist:
-            raise NotVisible from None
+        ids = sorted({scope_id, *beside})
+        locked = {scope.id: scope for each in ids for scope in _lock(each)}
+        if len(locked) != len(ids):
+            raise NotVisible
         # Checked under the lock, so a role that has just been removed no longer counts.
         if right:
             access_of(actor, scope_id).require(right)

@@ -17,6 +17,7 @@ from reviewhub.actions.bulk import insert_rows
 from reviewhub.actions.change import Change
 from reviewhub.models import Proposal, Revision, SourceRevision
 from reviewhub.models.search import BothHold, ClaimKey, ProposalFlag, SearchEntry
+from reviewhub.queries.compiled import Update, compiled_update
 from reviewhub.queries.neighbours import (
     UNCHANGED,
     Other,
@@ -137,8 +138,9 @@ def reindex(change: Change, proposals: Sequence[Proposal]) -> None:
     index(change, proposals)
 
 
-def index_signed(proposal_ids: Collection[str]) -> None:
-    ClaimKey.objects.filter(proposal__in=proposal_ids).update(signed=True)
+@compiled_update
+def index_signed(proposal_ids: Collection[str]) -> Update:
+    return ClaimKey.objects.filter(proposal__in=proposal_ids), {"signed": True}
 
 
 def index_accepted(revisions: Sequence[Revision]) -> None:
@@ -154,10 +156,10 @@ def restore_head(change: Change, proposal: Proposal) -> None:
     _list_as_records([proposal.id])
 
 
-def _list_as_records(proposal_ids: Collection[str]) -> None:
-    SearchEntry.objects.filter(proposal__in=proposal_ids).update(
-        terms=Replace("terms", Value(label("proposal")), Value(label("record")))
-    )
+@compiled_update
+def _list_as_records(proposal_ids: Collection[str]) -> Update:
+    relabelled = Replace("terms", Value(label("proposal")), Value(label("record")))
+    return SearchEntry.objects.filter(proposal__in=proposal_ids), {"terms": relabelled}
 
 
 def source_passages(title: str, text: str) -> list[Passage]:

@@ -36,6 +36,8 @@ _ATTRIBUTES = {
 _KEYS = ("schemaVersion", *_ATTRIBUTES)
 _TIMES = ("validFrom", "checkedAt", "reviewedAt")
 _CHOICES = {"schemaVersion": (SCHEMA_VERSION,), "kind": KINDS, "status": STATUSES}
+# As `indent=2` for a flat object, which would turn off the C encoder.
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",\n  ", ": "))
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -96,7 +98,7 @@ def encode_record(record: MemoryRecord) -> bytes:
             problems.append(f"{key} {problem}")
     if problems:
         raise InvalidRecord(problems)
-    data = json.dumps(fields, indent=2, ensure_ascii=False).encode()
+    data = f"{{\n  {_ENCODER.encode(fields)[1:-1]}\n}}".encode()
     _check_size(data)
     return data
 

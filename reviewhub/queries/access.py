@@ -1,23 +1,25 @@
 """The one place that decides who may do what. Every view and action goes through it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, TypeVar, assert_never
 
-from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from reviewhub.models import Membership, Role, Scope
 from reviewhub.models.tokens import ApiToken, Grant, TokenRight
 from reviewhub.queries.actors import COMMAND, SYSTEM, Actor, Command, System, Token, User
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.refusals import Forbidden, NotVisible
 
 
 class Right(Enum):
     READ = auto()
     PROPOSE = auto()
+    # Adding and revising sources, which then count as evidence.
+    PUSH = auto()
     EXPORT = auto()
     OPERATE = auto()
     REVIEW = auto()
@@ -41,6 +43,7 @@ class Right(Enum):
 _ROLES: dict[Right, tuple[Role, ...]] = {
     Right.READ: (Role.OWNER, Role.REVIEWER, Role.CONTRIBUTOR, Role.AUDITOR),
     Right.PROPOSE: (Role.CONTRIBUTOR, Role.REVIEWER, Role.OWNER),
+    Right.PUSH: (Role.CONTRIBUTOR, Role.REVIEWER, Role.OWNER),
     Right.EXPORT: (Role.AUDITOR, Role.OWNER),
     Right.OPERATE: (Role.REVIEWER, Role.OWNER),
     Right.REVIEW: (Role.REVIEWER,),
@@ -60,6 +63,7 @@ _NOT_FOR_CUSTOMERS = "Your account can only see and change what is remembered ab
 _LENT: dict[str, tuple[Right, Right]] = {
     TokenRight.READ: (Right.READ, Right.READ),
     TokenRight.PROPOSE: (Right.PROPOSE, Right.PROPOSE),
+    TokenRight.PUSH: (Right.PUSH, Right.PUSH),
     TokenRight.PULL: (Right.PULL, Right.OPERATE),
     TokenRight.DELIVER: (Right.DELIVER, Right.DELIVER),
     TokenRight.WITHDRAW: (Right.WITHDRAW, Right.WITHDRAW),
@@ -101,9 +105,14 @@ def live_memberships() -> QuerySet[Membership]:
     )
 
 
-def access_of_person(person_id: str, scope_id: str) -> Access:
+@compiled
+def _held(person_id: str, scope_id: str) -> QuerySet[Membership, tuple[str, bool]]:
     memberships = live_memberships().filter(person_id=person_id, scope_id=scope_id)
-    held = dict(memberships.values_list("role", "person__is_customer"))
+    return memberships.values_list("role", "person__is_customer")
+
+
+def access_of_person(person_id: str, scope_id: str) -> Access:
+    held = dict(_held(person_id, scope_id))
     rights = frozenset(right for right in Right if held.keys() & right.roles)
     if any(held.values()):
         return Access(rights & _OF_CUSTOMERS, of_customer=True)
@@ -158,7 +167,7 @@ def access_of(actor: Actor, scope_id: str) -> Access:
         case Token():
             return _access_of_token(actor.id, scope_id)
         case Command():
-            return Access(frozenset({Right.READ, Right.PROPOSE, Right.EXPORT}))
+            return Access(frozenset({Right.READ, Right.PROPOSE, Right.PUSH, Right.EXPORT}))
         case System():
             return Access(frozenset(Right))
         case _:
@@ -187,11 +196,15 @@ Row = TypeVar("Row", bound=Model)
 
 def find(actor: Actor, rows: QuerySet[Row], row_id: str, right: Right) -> tuple[Row, Access]:
     """Fetches a scope, or a row that belongs to one, if the actor holds the right there."""
-    try:
-        row = rows.get(pk=row_id)
-    except ObjectDoesNotExist:
-        raise NotVisible from None
-    access = access_of(actor, row_id if isinstance(row, Scope) else row.serializable_value("scope"))
+    return only(actor, list(rows.filter(pk=row_id).order_by()), right)
+
+
+def only(actor: Actor, found: Sequence[Row], right: Right) -> tuple[Row, Access]:
+    """As `find`, for the result of a lookup by ID."""
+    if not found:
+        raise NotVisible
+    row = found[0]
+    access = access_of(actor, row.pk if isinstance(row, Scope) else row.serializable_value("scope"))
     access.require(right)
     return row, access
 

@@ -1,8 +1,8 @@
 """The exact bytes a reviewer is asked to sign, and the token that ties a decision to them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from django.core import signing
@@ -13,10 +13,11 @@ from reviewhub.formats.record import MemoryRecord, encode_record
 from reviewhub.models import Permission, Proposal, Revision, Scope
 from reviewhub.models.search import ProposalFlag
 from reviewhub.queries.actors import User
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.installation import keys
 from reviewhub.queries.neighbours import Neighbour, neighbours_of
 from reviewhub.queries.refusals import Stale
-from reviewhub.queries.signatures import authors, lacks_passkey, signatures_of
+from reviewhub.queries.signatures import lacks_passkey, signatures_of, why_not_independent
 from reviewhub.queries.sources import Excerpt, Slices, covering, excerpt, live_permissions
 from reviewhub.text.flags import Flag
 
@@ -24,6 +25,7 @@ UNRESOLVED = (
     "It may contradict another claim. Supersede that, reject this, or state that both hold."
 )
 TOKEN_LIFETIME = timedelta(hours=2)
+_SELDOM_SET = ("replaces__record", "replaces__proposal", "supersedes")
 _TOKEN_SALT = "reviewhub.candidate"  # noqa: S105
 
 
@@ -46,7 +48,7 @@ class Seen:
         return datetime.fromtimestamp(self.opened, UTC)
 
     def token(self) -> str:
-        return signing.Signer(salt=_TOKEN_SALT).sign_object(astuple(self))
+        return signing.Signer(salt=_TOKEN_SALT).sign_object(list(vars(self).values()))
 
     @classmethod
     def from_token(cls, token: str, user: User) -> "Seen":
@@ -108,9 +110,24 @@ class Candidate:
 
 def reviewable() -> QuerySet[Proposal]:
     """Proposals with the rows that `build_candidates` reads."""
-    return Proposal.objects.select_related("source_revision__source", "revision").prefetch_related(
-        "replaces__record", "replaces__proposal", "supersedes"
-    )
+    return _with_source().prefetch_related(*_SELDOM_SET)
+
+
+def reviewable_by_id(ids: Collection[str], *also: str) -> list[Proposal]:
+    """As `reviewable()`, in ID order. `also` names more relations to join."""
+    proposals = _by_id(ids, also=also)
+    if any(each.replaces_id or each.supersedes_id for each in proposals):
+        prefetch_related_objects(proposals, *_SELDOM_SET)
+    return proposals
+
+
+def _with_source() -> QuerySet[Proposal]:
+    return Proposal.objects.select_related("source_revision__source", "revision")
+
+
+@compiled
+def _by_id(ids: Collection[str], *, also: tuple[str, ...]) -> QuerySet[Proposal]:
+    return _with_source().select_related("revision", *also).filter(id__in=ids).order_by("id")
 
 
 def record_bytes(proposal: Proposal, reviewer_id: str, reviewed_at: datetime) -> bytes:
@@ -147,11 +164,16 @@ def require_evidence(proposals: Sequence[Proposal]) -> None:
         raise Stale("This claim needs evidence before it can be approved.")
 
 
+@compiled
+def _stored_flags(ids: list[str]) -> QuerySet[ProposalFlag, tuple[str, str, str]]:
+    rows = ProposalFlag.objects.filter(proposal__in=ids).order_by("id")
+    return rows.values_list("proposal", "code", "sentence")
+
+
 def _own_flags(proposals: Sequence[Proposal]) -> dict[str, list[Flag]]:
     """Without those about other claims, which may have changed since."""
-    rows = ProposalFlag.objects.filter(proposal__in=[each.id for each in proposals])
     flags = defaultdict(list)
-    for key, code, sentence in rows.order_by("id").values_list("proposal", "code", "sentence"):
+    for key, code, sentence in _stored_flags([each.id for each in proposals]):
         if code not in ("duplicate", "contradiction"):
             flags[key].append(Flag(code, sentence))
     return flags
@@ -274,9 +296,7 @@ def _blocker(
         return "You have signed these bytes. They wait for another reviewer."
     if found and found.quote != proposal.quote:
         return "The quote is not in the source."
-    if not scope.allow_self_approval and user.id in authors(proposal):
-        return "This scope's policy does not let you approve what you proposed or edited."
-    return ""
+    return why_not_independent(user.person, scope, proposal, frozen, keys())
 
 
 def what_changed(seen: Seen, now_seen: Seen, now: datetime) -> str:

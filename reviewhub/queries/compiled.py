@@ -1,53 +1,179 @@
 """Queries that run on every page. Building one takes Django twenty times as long as running it.
 
 Only the SQL is kept. Each call reads the database afresh.
+
+A function given to `compiled` is called once, with stand-ins for its positional arguments: users,
+strings, integers, times, lists or sets of one of those for `__in`, and tuples of any of these. It
+may pass them and `timezone.now()` to the ORM, but not compute with them or run a query. Keyword
+arguments, booleans, None, and empty strings and lists reach it as they are, and get their own SQL.
 """
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+import re
+from collections.abc import Callable, Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any, NoReturn, ParamSpec, TypeVar
 
-from django.db import connection
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import QuerySet
+from django.db.models.sql import UpdateQuery
 from django.utils import timezone
 
 from reviewhub.models import Person
 from reviewhub.queries.actors import User
 
-Build = Callable[..., QuerySet[Any, Any]]
-_NOW = "<now>"
+P = ParamSpec("P")
+Row = TypeVar("Row")
+# The rows to change, and their new values.
+Update = tuple[QuerySet[Any], dict[str, Any]]
+
+_STAND_INS: dict[type, Callable[[int], Any]] = {
+    str: lambda place: f"<{place}>",
+    int: lambda place: 2**31 - 1 - place,
+    datetime: lambda place: datetime(1000, 1, 1, tzinfo=UTC) + timedelta(days=place),
+}
+_PLACEHOLDER = re.compile(r"(?<!%)%s")
 
 
-def ids_of(build: Build, user: User, *ids: str, **constants: object) -> list[str]:
-    """As `list(build(user, *ids, **constants))`, for a query that selects one column of IDs.
+def compiled(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
+    """Makes a function that returns `list(build(...))`."""
 
-    `build` is called once for each set of constants, with stand-ins for the user and the IDs. It
-    may compare columns with those and with `timezone.now()`, but must run no query itself.
-    """
-    sql, parameters = _compile(build, len(ids), **constants)
-    values = {_stand_in(at): value for at, value in enumerate((user.id, *ids))} | {_NOW: _now()}
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [values.get(each, each) for each in parameters])
-        return [row[0] for row in cursor.fetchall()]
+    def fetch(*arguments: P.args, **constants: P.kwargs) -> list[Row]:
+        values: list[Any] = []
+        statement = _compile(build, _shape(arguments, values), **constants)
+        return statement.fetch(values) if statement else []
+
+    return fetch
 
 
-@cache
-def _compile(build: Build, id_count: int, **constants: object) -> tuple[str, list[Any]]:
-    person_id, *ids = map(_stand_in, range(1 + id_count))
-    began = _now()
-    rows = build(User(Person(id=person_id), ""), *ids, **constants)
-    ended = _now()
-    sql, parameters = rows.query.sql_with_params()
-    return sql, [
-        _NOW if isinstance(each, type(began)) and began <= each <= ended else each
-        for each in parameters
-    ]
+def compiled_update(build: Callable[P, Update]) -> Callable[P, None]:
+    """Makes a function that does `rows.update(**values)` with what `build` returns."""
+
+    def update(*arguments: P.args, **constants: P.kwargs) -> None:
+        values: list[Any] = []
+        if statement := _compile(build, _shape(arguments, values), **constants):
+            with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+                cursor.execute(*statement.filled(values))
+
+    return update
 
 
-def _stand_in(position: int) -> str:
-    return f"<{position}>"
+@dataclass(frozen=True)
+class _Statement:
+    rows: QuerySet[Any, Any]
+    compiler: Any
+    # The SQL around its placeholders.
+    pieces: list[str]
+    # For each placeholder, the place of its value, or None and a constant. Place -1 is the time.
+    slots: list[tuple[int | None, Any]]
+
+    def filled(self, values: list[Any]) -> tuple[str, list[Any]]:
+        values = [*values, _adapted(timezone.now())]
+        sql, parameters = [self.pieces[0]], []
+        for (place, constant), following in zip(self.slots, self.pieces[1:], strict=True):
+            some = [constant] if place is None else values[place]
+            some = some if isinstance(some, list) else [some]
+            sql += ("%s" + ", %s" * (len(some) - 1), following)
+            parameters += some
+        return "".join(sql), parameters
+
+    def fetch(self, values: list[Any]) -> list[Any]:
+        """Django still makes the rows, so joins, conversions and prefetches work as ever."""
+        rows, query, compiler = map(_twin, (self.rows, self.rows.query, self.compiler))
+        compiler.connection = connections[DEFAULT_DB_ALIAS]
+        compiler.as_sql = lambda: self.filled(values)
+        query.get_compiler = lambda *_, **__: compiler
+        rows._query = query
+        return list(rows)
 
 
-def _now() -> Any:
+def _twin(original: Any) -> Any:
+    """`copy` would run a queryset."""
+    twin = object.__new__(type(original))
+    twin.__dict__ = copy(original.__dict__)
+    return twin
+
+
+def _shape(argument: Any, values: list[Any]) -> Hashable:
+    """All about an argument that its SQL depends on. The rest is added to `values`."""
+    if isinstance(argument, tuple):
+        return (tuple, *(_shape(each, values) for each in argument))
+    if argument is None or isinstance(argument, bool) or argument == "":
+        return argument
+    if isinstance(argument, User):
+        values.append(argument.id)
+        return User
+    if isinstance(argument, str | int | datetime):
+        values.append(_adapted(argument))
+        return _kind(argument)
+    if some := list(argument):
+        values.append([_adapted(each) for each in some])
+    return (list, *map(_kind, some[:1]))
+
+
+def _kind(value: Any) -> type:
+    for kind in _STAND_INS:
+        if isinstance(value, kind):
+            return kind
+    raise TypeError(f"A compiled query cannot take a {type(value).__name__}.")
+
+
+def _adapted(value: Any) -> Any:
     """As the database driver takes it."""
-    return connection.ops.adapt_datetimefield_value(timezone.now())
+    if isinstance(value, datetime):
+        return connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value(value)
+    return value
+
+
+def _stand_in(shape: Any, made: list[Any]) -> Any:
+    if isinstance(shape, tuple):
+        return shape[0](_stand_in(each, made) for each in shape[1:])
+    if shape is User:
+        # With every other field deferred, so that reading one is refused as a query.
+        return User(Person.from_db(DEFAULT_DB_ALIAS, ["id"], [_stand_in(str, made)]), "")
+    if shape not in _STAND_INS:
+        return shape
+    value = _STAND_INS[shape](len(made))
+    made.append(_adapted(value))
+    return value
+
+
+@lru_cache(maxsize=512)
+def _compile(build: Callable[..., Any], shape: Hashable, /, **constants: Any) -> _Statement | None:
+    """None where no row can match."""
+    made: list[Any] = []
+    began = _adapted(timezone.now())
+    with connections[DEFAULT_DB_ALIAS].execute_wrapper(_refuse_query):
+        built = build(*_stand_in(shape, made), **constants)
+    ended = _adapted(timezone.now())
+    if isinstance(built, tuple):
+        rows, query = built[0], built[0].query.chain(UpdateQuery)
+        query.add_update_values(built[1])
+    else:
+        rows = built.all()
+        query = rows.query
+    compiler = query.get_compiler(DEFAULT_DB_ALIAS)
+    try:
+        sql, parameters = compiler.as_sql()
+    except EmptyResultSet:
+        return None
+    slots = [_slot(each, made, began, ended) for each in parameters]
+    return _Statement(rows, compiler, _PLACEHOLDER.split(sql), slots)
+
+
+def _slot(parameter: Any, made: Sequence[Any], began: Any, ended: Any) -> tuple[int | None, Any]:
+    if parameter in made:
+        return made.index(parameter), None
+    if isinstance(parameter, type(began)) and began <= parameter <= ended:
+        return -1, None
+    # Kept as a constant, it would be wrong from the second call on.
+    if re.search(r"<\d+>|^\d{4}-\d\d-\d\d ", str(parameter)):
+        raise TypeError(f"A compiled query has computed {parameter!r}. Pass it as an argument.")
+    return None, parameter
+
+
+def _refuse_query(*_: Any) -> NoReturn:
+    raise TypeError("Building a compiled query must not run another.")

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from pathlib import Path
 
 from reviewhub.models import Proposal
 from reviewhub.models.imports import Import
 from reviewhub.queries.claims import Past
-from reviewhub.queries.installation import files
 from reviewhub.queries.wordings import histories_through_edits
 from reviewhub.text.importers.rows import BadRow, Row
 
@@ -95,11 +93,3 @@ def bad_rows_of(upload: Import) -> Iterator[bytes]:
     while piece := list(rows.filter(id__gt=after)[:500]):
         after = piece[-1][0]
         yield b"".join(line for _, line in piece)
-
-
-def import_folder(import_id: str) -> str:
-    return f"imports/{import_id}"
-
-
-def import_file(import_id: str) -> Path:
-    return files().root / import_folder(import_id) / "upload"

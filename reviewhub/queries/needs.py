@@ -1,5 +1,6 @@
 """What waits for a person. Every count stops at a limit, however much there is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,7 +12,7 @@ from reviewhub.models import AnswerCheck, Delivery, Proposal, Record, Revision, 
 from reviewhub.models.scopes import MovePlan
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
-from reviewhub.queries.compiled import Build, ids_of
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.holds import open_holds
 from reviewhub.queries.queue import waiting_for, waiting_for_owner
 
@@ -21,11 +22,14 @@ LONG_WAIT = timedelta(days=14)
 RECENT = timedelta(days=30)
 MOST = 99
 
+Build = Callable[[User], QuerySet[Any]]
+
 
 def _one_past(rows: QuerySet[Any], limit: int) -> QuerySet[Any, Any]:
     return rows.order_by().values_list("pk")[: limit + 1]
 
 
+@compiled
 def _counted(user: User, *, rows: Build) -> QuerySet[Any, Any]:
     return _one_past(rows(user), MOST)
 
@@ -41,8 +45,8 @@ class Tally:
 
     @classmethod
     def for_user(cls, rows: Build, user: User) -> "Tally":
-        """As `of(rows(user))` but quicker, for the queries that `ids_of` can take."""
-        return cls(len(ids_of(_counted, user, rows=rows)), MOST)
+        """As `of(rows(user))` but quicker, for the queries that `compiled` can take."""
+        return cls(len(_counted(user, rows=rows)), MOST)
 
     def __bool__(self) -> bool:
         return self.value > 0

@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import Any
 
 from django.db import connection
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from reviewhub.models import Proposal
 from reviewhub.models.search import BothHold
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.installation import keys
 from reviewhub.text.diff import Piece, word_diff
 from reviewhub.text.flags import Flag, Relation, neighbour_keys, relate
@@ -106,25 +108,29 @@ def _holders(digests: Collection[int], limit: int, deep: Collection[int]) -> dic
         return {key: f"{a or ''} {b or ''}".split() for key, a, b in cursor if a or b}
 
 
-def _in_force(scope_id: str, ids: Collection[str]) -> dict[str, Other]:
-    """Those that are open, or are the head of a record that has not been retired."""
+@compiled
+def _open_or_live(ids: Collection[str]) -> QuerySet[Proposal, Any]:
     live = Q(
         revision__record__head=F("revision"),
         revision__record__withdrawn_at=None,
         revision__record__superseded_by=None,
         source_revision__source__withdrawn_at=None,
     )
-    # The scope is compared here, so that the database has only the primary key to go by.
-    rows = (
+    return (
         Proposal.objects.filter(live | Q(decided_at=None), id__in=ids)
         .exclude(purpose=Proposal.Purpose.RETIREMENT)
         .values_list(
             "scope", "id", "record_key", "version", "claim", "stage", "decided_at", "revision"
         )
     )
+
+
+def _in_force(scope_id: str, ids: Collection[str]) -> dict[str, Other]:
+    """Those that are open, or are the head of a record that has not been retired."""
+    # The scope is compared here, so that the database has only the primary key to go by.
     return {
         key: Other(key, record, version, claim, stage, bool(decided), bool(revision))
-        for scope, key, record, version, claim, stage, decided, revision in rows
+        for scope, key, record, version, claim, stage, decided, revision in _open_or_live(ids)
         if scope == scope_id
     }
 
@@ -146,7 +152,7 @@ def sharing_keys(
         for each in proposals
     }
     wanted = {held for found in ids.values() for held in found}
-    others = _in_force(scope_id, wanted) if wanted else {}
+    others = _in_force(scope_id, wanted)
     return {key: [others[held] for held in found if held in others] for key, found in ids.items()}
 
 
@@ -163,6 +169,12 @@ def _says_something_new(proposal: Proposal) -> bool:
     return not live or bool(live.record.withdrawn_at) or live.proposal.claim != proposal.claim
 
 
+@compiled
+def _stated(ids: list[str]) -> QuerySet[BothHold, tuple[str, str]]:
+    stated = BothHold.objects.filter(Q(proposal__in=ids) | Q(other__in=ids))
+    return stated.values_list("proposal", "other")
+
+
 def neighbours_of(scope_id: str, proposals: Sequence[Proposal]) -> dict[str, list[Neighbour]]:
     """By proposal ID, most pressing first. The proposals are all compared with each other too."""
     asking, secret = [each for each in proposals if _says_something_new(each)], key_secret()
@@ -177,9 +189,9 @@ def neighbours_of(scope_id: str, proposals: Sequence[Proposal]) -> dict[str, lis
         other = Other(each.id, each.record_key, each.version, each.claim, each.stage, False, signed)
         for key in digests[each.id]:
             together[key].append(other)
-    ids = [each.id for each in proposals]
-    stated = BothHold.objects.filter(Q(proposal__in=ids) | Q(other__in=ids))
-    both_hold = {frozenset(pair) for pair in stated.values_list("proposal", "other")}
+    # Only a proposal with a neighbour can have a statement that matters.
+    ids = [each.id for each in asking if stored[each.id] or len(asking) > 1]
+    both_hold = {frozenset(pair) for pair in _stated(ids)}
 
     found = {}
     for proposal in asking:

@@ -1,4 +1,5 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -7,15 +8,21 @@ from reviewhub.formats.digests import sha256_hex
 from reviewhub.models import Link, Person
 from reviewhub.models.tokens import ApiToken
 from reviewhub.queries.actors import COMMAND, SYSTEM
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.refusals import Refusal
+
+
+@compiled
+def _names(ids: Collection[str], *, model: type[Person | ApiToken]) -> QuerySet[Any, Any]:
+    return model.objects.filter(id__in=ids).values_list("id", "name")
 
 
 def names_of(actor_ids: Iterable[str]) -> dict[str, str]:
     ids = set(actor_ids)
     names = {COMMAND.id: "The command line", SYSTEM.id: "ReviewHub"}
-    names.update(Person.objects.filter(id__in=ids).values_list("id", "name"))
-    tokens = ApiToken.objects.filter(id__in=[each for each in ids if each.startswith("tok_")])
-    names |= {key: f"{name} (token)" for key, name in tokens.values_list("id", "name")}
+    names.update(_names(ids, model=Person))
+    tokens = _names([each for each in ids if each.startswith("tok_")], model=ApiToken)
+    names |= {key: f"{name} (token)" for key, name in tokens}
     return names | {each: f"store …{each[-6:]}" for each in ids if each.startswith("sto_")}
 
 

@@ -1,6 +1,8 @@
 """A view of the queue: which proposals, in which order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -9,8 +11,10 @@ from reviewhub.models import Proposal, Role, SourceRevision
 from reviewhub.models.search import ProposalFlag
 from reviewhub.queries.access import Right, live_memberships
 from reviewhub.queries.actors import User
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.queue import proposals_for, waiting_for, waiting_for_owner
 
+Row = TypeVar("Row")
 FOR_OWNER = "for_owner"
 ME, NOBODY = "me", "nobody"
 UNDECIDED = (
@@ -70,6 +74,14 @@ class Filter:
         free = Q(assignee=None) | Q(assignee=user.id) | ~Exists(still_reviews)
         return rows.filter(free | Q(revision__isnull=False))
 
+    def fetch(
+        self, build: Callable[..., QuerySet[Any, Row]], *arguments: Any, **constants: Any
+    ) -> list[Row]:
+        """As `compiled(build)`, with this filter as the keyword `chosen`."""
+        # Narrowing to a source runs a query of its own, so its SQL cannot be kept.
+        run = build if self.source else compiled(build)
+        return list(run(*arguments, chosen=self, **constants))
+
     def _narrow(self, user: User, rows: QuerySet[Proposal]) -> QuerySet[Proposal]:
         state = Proposal.State.PENDING if self.state == FOR_OWNER else self.shown_state
         equal = {
@@ -98,5 +110,10 @@ def is_flagged() -> Exists:
 
 
 def reviewers_of(scope_id: str) -> dict[str, str]:
+    return dict(_reviewers(scope_id))
+
+
+@compiled
+def _reviewers(scope_id: str) -> QuerySet[Any, tuple[str, str]]:
     reviewers = live_memberships().filter(scope=scope_id, role=Role.REVIEWER)
-    return dict(reviewers.order_by("person__name").values_list("person", "person__name"))
+    return reviewers.order_by("person__name").values_list("person", "person__name")

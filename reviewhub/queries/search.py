@@ -7,12 +7,14 @@ from itertools import chain
 from typing import Any
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from reviewhub.models import Proposal
 from reviewhub.models.search import SearchEntry
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.refusals import Refusal
 from reviewhub.queries.sources import Slices
-from reviewhub.text.words import Query, snippet
+from reviewhub.text.words import SNIPPET_CHARS, Query, snippet
 
 KINDS = ("record", "proposal", "source")
 MAX_QUERY_CHARS = 200
@@ -38,6 +40,11 @@ class Hit:
     # A proposal's state, or "withdrawn" or "superseded". Otherwise empty.
     state: str
     url: str
+
+    @property
+    def short_title(self) -> str:
+        fits = len(self.title) <= SNIPPET_CHARS
+        return self.title if fits else f"{self.title[: SNIPPET_CHARS - 1]}…"
 
     @property
     def text(self) -> str:
@@ -162,8 +169,13 @@ _COLUMNS = (
 )
 
 
+@compiled
+def _entries(ids: list[int]) -> QuerySet[SearchEntry, dict[str, Any]]:
+    return SearchEntry.objects.filter(id__in=ids).order_by("-id").values(*_COLUMNS)
+
+
 def _hits(ids: list[int], query: Query) -> Iterator[tuple[int, Hit]]:
-    rows = list(SearchEntry.objects.filter(id__in=ids).order_by("-id").values(*_COLUMNS))
+    rows = _entries(ids)
     slices = Slices(_passage(row) for row in rows if row["source_revision"])
     for row in rows:
         if row[f"{_RECORD}erased_at"] or row[f"{_SOURCE}erased_at"]:

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
 from reviewhub.models import Chunk, Consumer, Permission, SourceRevision
 from reviewhub.models.sources import CHUNK_CHARS
+from reviewhub.queries.compiled import compiled
 from reviewhub.text.outline import Heading, trail
 
 
@@ -28,6 +30,14 @@ def _positions(start: int, end: int) -> range:
     return range(max(start, 0) // CHUNK_CHARS, max(start, end - 1, 0) // CHUNK_CHARS + 1)
 
 
+@compiled
+def _chunks(wanted: tuple[tuple[str, set[int]], ...]) -> QuerySet[Chunk, Any]:
+    where = Q(pk__in=[])
+    for revision_id, positions in wanted:
+        where |= Q(revision_id=revision_id, position__in=positions)
+    return Chunk.objects.filter(where).values_list("revision", "position", "text", "headings")
+
+
 class Slices:
     """The parts of source revisions around some (revision ID, start, end) spans, in one query."""
 
@@ -35,10 +45,7 @@ class Slices:
         wanted: dict[str, set[int]] = defaultdict(set)
         for revision_id, start, end in spans:
             wanted[revision_id].update(_positions(start, end))
-        where = Q(pk__in=[])
-        for revision_id, positions in wanted.items():
-            where |= Q(revision_id=revision_id, position__in=positions)
-        rows = Chunk.objects.filter(where).values_list("revision", "position", "text", "headings")
+        rows = _chunks(tuple(wanted.items()))
         self._chunks = {(row[0], row[1]): (row[2], row[3]) for row in rows}
 
     def text(self, revision_id: str, start: int, end: int) -> str:
@@ -76,9 +83,14 @@ def excerpt(slices: Slices, revision_id: str, start: int, end: int, margin: int)
 
 def live_permissions(scope_id: str, source_ids: Collection[str]) -> list[Permission]:
     """Those that cover any of the sources, newest first."""
-    covering = Q(source=None) | Q(source_id__in=source_ids)
-    found = Permission.objects.filter(covering, scope_id=scope_id, revoked_at=None)
+    found = _unrevoked(scope_id, source_ids)
     return sorted(found, key=lambda permission: permission.id, reverse=True)
+
+
+@compiled
+def _unrevoked(scope_id: str, source_ids: Collection[str]) -> QuerySet[Permission]:
+    covering = Q(source=None) | Q(source_id__in=source_ids)
+    return Permission.objects.filter(covering, scope_id=scope_id, revoked_at=None)
 
 
 def covering(permissions: Iterable[Permission], source_id: str) -> list[Permission]:

@@ -5,14 +5,15 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, compress, count, pairwise
+from operator import itemgetter
 
 from reviewhub.text.flags.terms import stem
 
 PASSAGE_CHARS = 2_000
 SNIPPET_CHARS = 240
 _LEAD_CHARS = 60
-_LONGEST_WORD = 64
+_CUT_LONG_WORD = itemgetter(slice(64))
 _BREAKS = ("\n\n", ". ", "。", "\n", " ", "、", "，")
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: a word may begin at any character.
@@ -24,8 +25,8 @@ _UNSPACED = (
 _IGNORED = "\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u200c\u200d\u2060"
 _LETTER = f"(?:[^\\W_{_UNSPACED}]|[{_IGNORED}\u0900-\u0963\u0966-\u0dff])"
 _SIGNS = r"(?:(?:\+\+|#)(?![a-zA-Z0-9]))?"
-_WORD = re.compile(f"[{_UNSPACED}][\u3099\u309a\uff9e\uff9f]?|{_LETTER}+{_SIGNS}")
-_ASCII_WORD = re.compile(f"[a-z0-9]+{_SIGNS}")
+_WORD = re.compile(f"([{_UNSPACED}][\u3099\u309a\uff9e\uff9f]?|{_LETTER}+{_SIGNS})")
+_ASCII_WORD = re.compile(f"([a-zA-Z0-9]+{_SIGNS})")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _WITHOUT_ACCENTS = re.compile(f"[{_IGNORED}]")
 _NOT_OF_A_WORD = re.compile(r"[^a-z0-9+#\x80-\U0010ffff]")
@@ -42,9 +43,17 @@ def _fold(word: str) -> str:
     return (stem(word) or word) if word.isascii() and word.isalpha() and len(word) > 3 else word
 
 
+def _pattern(text: str) -> re.Pattern[str]:
+    return _ASCII_WORD if text.isascii() else _WORD
+
+
+def _folded(words: list[str]) -> Iterator[str]:
+    """Empty where nothing is left of a word."""
+    return map(_fold, map(_CUT_LONG_WORD, words))
+
+
 def _words(text: str) -> list[str]:
-    found = _ASCII_WORD.findall(text.lower()) if text.isascii() else _WORD.findall(text)
-    return [folded for word in found if (folded := _fold(word[:_LONGEST_WORD]))]
+    return list(filter(None, _folded(_pattern(text).findall(text))))
 
 
 def index_terms(text: str) -> set[str]:
@@ -71,14 +80,16 @@ class Query:
 
     def spans(self, text: str) -> dict[int, list[tuple[int, int]]]:
         """Where each phrase that occurs stands, by its number."""
-        found = [(_fold(each[0][:_LONGEST_WORD]), each) for each in _WORD.finditer(text)]
-        words = [word for word, _ in found if word]
-        places = [each for word, each in found if word]
+        # Gaps and words by turns, so word `n` lies between edges `2n` and `2n + 1`.
+        parts = _pattern(text).split(text)
+        folded = list(_folded(parts[1::2]))
+        words, places = list(filter(None, folded)), list(compress(count(0, 2), folded))
+        edges = list(accumulate(map(len, parts)))
         spans: dict[int, list[tuple[int, int]]] = {}
         for number, phrase in enumerate(self.phrases):
-            for at, word in enumerate(words):
-                if word == phrase[0] and words[at : at + len(phrase)] == phrase:
-                    span = (places[at].start(), places[at + len(phrase) - 1].end())
+            for at in compress(count(), map(phrase[0].__eq__, words)):
+                if words[at : at + len(phrase)] == phrase:
+                    span = (edges[places[at]], edges[places[at + len(phrase) - 1] + 1])
                     spans.setdefault(number, []).append(span)
         return spans
 

@@ -14,7 +14,7 @@ from reviewhub.actions.approvals import approve
 from reviewhub.actions.change import CHUNK
 from reviewhub.models import Proposal, Scope
 from reviewhub.queries.actors import User
-from reviewhub.queries.candidates import build_candidates, reviewable
+from reviewhub.queries.candidates import build_candidates, reviewable_by_id
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, status_of
 from reviewhub.web.pages import as_id
 
@@ -59,7 +59,7 @@ class Batch:
             waiting = waiting.filter(id__gt=after)
         ids = list(waiting.order_by("id").values_list("id", flat=True)[: CHUNK + 1])
         now = timezone.now()
-        opened = [(each, now) for each in reviewable().filter(id__in=ids[:CHUNK]).order_by("id")]
+        opened = [(each, now) for each in reviewable_by_id(ids[:CHUNK])]
         candidates = build_candidates(self.user, self.scope, opened)
         query["after"] = ids[CHUNK - 1] if len(ids) > CHUNK else ""
         return {

@@ -14,11 +14,12 @@ from django.urls import path
 from reviewhub.models import Kind, Proposal, Role, Source, SourceRevision
 from reviewhub.queries.access import live_memberships
 from reviewhub.queries.actors import COMMAND, SYSTEM, User
-from reviewhub.queries.compiled import ids_of
+from reviewhub.queries.compiled import compiled
+from reviewhub.queries.paging import rows_after
 from reviewhub.queries.people import names_of
 from reviewhub.queries.queue import revisions_to_review
 from reviewhub.queries.queue_filters import FOR_OWNER, ME, NOBODY, UNDECIDED, Filter, is_flagged
-from reviewhub.web.pages import PAGE_SIZE, as_id, page, paged
+from reviewhub.web.pages import PAGE_SIZE, as_id, page, page_of
 from reviewhub.web.tags import words
 from reviewhub.web.turns import next_turn
 
@@ -51,17 +52,9 @@ def filter_of(request: HttpRequest) -> Filter:
 @page("GET")
 def queue(request: HttpRequest, user: User) -> HttpResponse:
     chosen = filter_of(request)
-    revised = ids_of(_revised, user, *filter(None, [chosen.scope]))
-    notices = SourceRevision.objects.select_related("source").order_by("-id")
-    rows = chosen.listed(user).values(
-        *("id", "claim", "kind", "purpose", "scope_id", "proposed_at", "signed_at"),
-        *("proposed_by", "assignee", "supersedes", "state", "source_revision__source"),
-        *("source_revision__source__title", "source_revision__number"),
-        flagged=is_flagged(),
-    )
-    listed = paged(request, rows, newest_first=chosen.newest_first)
-    mine = live_memberships().filter(person=user.id).order_by("scope__name")
-    roles = list(mine.values_list("scope", "scope__name", "role"))
+    found = chosen.fetch(_listed, user, as_id(request.GET.get("after")))
+    listed = page_of(request, found, lambda row: row["id"])
+    roles = _roles(user)
     scopes = {scope_id: name for scope_id, name, _ in roles}
     reviewed = {scope_id for scope_id, _, role in roles if role == Role.REVIEWER}
     names = names_of(row[key] or "" for row in listed.rows for key in ("proposed_by", "assignee"))
@@ -75,17 +68,46 @@ def queue(request: HttpRequest, user: User) -> HttpResponse:
         "is_narrowed": replace(chosen, state="", sort="") != Filter(),
         "tabs": [(each, replace(chosen, state=each).query) for each in Proposal.State.values],
         "selects": partial(_selects, user, chosen, scopes, shown),
-        "revised": notices.filter(id__in=revised) if revised else [],
+        "revised": _revised(user, chosen.scope),
         "first": first_to_review if chosen.shown_state in UNDECIDED else None,
     }
     return render(request, "review/queue.html", context)
 
 
-def _revised(user: User, scope_id: str = "") -> QuerySet[SourceRevision, str]:
-    rows = revisions_to_review(user)
+def _listed(user: User, after: str, *, chosen: Filter) -> QuerySet[Any, Any]:
+    rows = chosen.listed(user).values(
+        *("id", "claim", "kind", "purpose", "scope_id", "proposed_at", "signed_at"),
+        *("proposed_by", "assignee", "supersedes", "state", "source_revision__source"),
+        *("source_revision__source__title", "source_revision__number"),
+        flagged=is_flagged(),
+    )
+    return rows_after(rows, after, descending=chosen.newest_first)[: PAGE_SIZE + 1]
+
+
+@compiled
+def _roles(user: User) -> QuerySet[Any, tuple[str, str, str]]:
+    mine = live_memberships().filter(person=user.id).order_by("scope__name")
+    return mine.values_list("scope", "scope__name", "role")
+
+
+@compiled
+def _revised(user: User, scope_id: str) -> QuerySet[SourceRevision]:
+    rows = revisions_to_review(user).select_related("source")
     if scope_id:
         rows = rows.filter(source__scope=scope_id)
-    return rows.order_by("-id").values_list("id", flat=True)[:MAX_NOTICES]
+    return rows.order_by("-id")[:MAX_NOTICES]
+
+
+@compiled
+def _newest_sources(scope_ids: list[str]) -> QuerySet[Any, tuple[str, str]]:
+    newest = Source.objects.filter(scope__in=scope_ids, erased_at=None).order_by("-id")
+    return newest.values_list("id", "title")[:PAGE_SIZE]
+
+
+@compiled
+def _colleagues(scope_ids: list[str]) -> QuerySet[Any, tuple[str, str]]:
+    reviewers = live_memberships().filter(scope__in=scope_ids, role=Role.REVIEWER)
+    return reviewers.values_list("person", "person__name").distinct()[:PAGE_SIZE]
 
 
 def _described(
@@ -118,14 +140,12 @@ def _selects(
 ) -> list[tuple[str, str, str, dict[str, str]]]:
     """Name, label, value and options. Long lists offer the newest, and those on the page."""
     within = [chosen.scope] if chosen.scope in scopes else list(scopes)
-    newest = Source.objects.filter(scope__in=within, erased_at=None).order_by("-id")
-    sources = dict(newest.values_list("id", "title")[:PAGE_SIZE]) | {
+    sources = dict(_newest_sources(within)) | {
         row["source_revision__source"]: row["source_revision__source__title"]
         for row in rows
         if row["source_revision__source"]
     }
-    colleagues = live_memberships().filter(scope__in=within, role=Role.REVIEWER)
-    reviewers = dict(colleagues.values_list("person", "person__name").distinct()[:PAGE_SIZE])
+    reviewers = dict(_colleagues(within))
     proposers = {row["proposed_by"]: row["proposer"] for row in rows}
     reviewers.pop(user.id, None)
     options: dict[str, tuple[str, dict[str, Any]]] = {

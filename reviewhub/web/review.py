@@ -4,7 +4,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.urls import path, reverse
 from django.utils import timezone
@@ -14,10 +15,17 @@ from reviewhub.actions.approvals import approve
 from reviewhub.actions.decisions import decline, reject, request_changes
 from reviewhub.actions.proposals import edit_proposal, editable_proposal, quotable_revision
 from reviewhub.models import Consumer, Proposal, Revision
-from reviewhub.queries.access import Right, find
+from reviewhub.queries.access import Right, only
 from reviewhub.queries.actors import SYSTEM, User
-from reviewhub.queries.candidates import Candidate, Seen, awaits_owner, build_candidates, reviewable
+from reviewhub.queries.candidates import (
+    Candidate,
+    Seen,
+    awaits_owner,
+    build_candidates,
+    reviewable_by_id,
+)
 from reviewhub.queries.changes import update_of
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.installation import keys
 from reviewhub.queries.lifecycle import open_disputes
 from reviewhub.queries.people import names_of
@@ -51,12 +59,12 @@ class DecisionForm(Form):
 def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
     form = DecisionForm.of(request)
     if form.is_bound:
-        decided, _ = find(user, Proposal.objects.all(), proposal_id, Right.REVIEW)
+        decided, _ = only(user, _bare(proposal_id), Right.REVIEW)
         if form.is_valid() and decided.source_revision_id:
             with form.catching():
                 return _decide(request, user, decided, form.cleaned_data)
-    rows = reviewable().select_related("scope__workspace")
-    proposal, can = find(user, rows, proposal_id, Right.READ)
+    found = reviewable_by_id([proposal_id], "scope__workspace", "origin")
+    proposal, can = only(user, found, Right.READ)
     if proposal.source_revision is None:
         return redirect(f"/review/{proposal_id}/evidence/")
     holder = take_turn(user, proposal_id) if can["review"] and proposal.is_open else user.id
@@ -87,6 +95,11 @@ def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
         signed_enough=_signed_enough(candidate),
         changes_url=changes_url(proposal.cited),
     )
+
+
+@compiled
+def _bare(proposal_id: str) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(id=proposal_id)
 
 
 def _other_consumers(candidate: Candidate) -> list[Consumer]:
@@ -145,7 +158,7 @@ def _decide(
     if proposal.proposed_by == SYSTEM.id and proposal.cited.number != 1 and not chosen.query:
         return _go_on_with_changes(user, proposal)
     following = next_turn(user, chosen, after=proposal.id)
-    return redirect(f"/review/{following}/{chosen.query}" if following else at_the_end)
+    return HttpResponseRedirect(f"/review/{following}/{chosen.query}" if following else at_the_end)
 
 
 def _go_on_with_changes(user: User, decided: Proposal) -> HttpResponse:

@@ -2,6 +2,7 @@
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -10,6 +11,7 @@ from reviewhub.actions.contradictions import resolve
 from reviewhub.models import Proposal, Scope
 from reviewhub.queries.access import Right, find, scope_ids
 from reviewhub.queries.actors import User
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.refusals import Refusal
 from reviewhub.queries.search import KINDS, Results, search
 from reviewhub.web.pages import PAGE_SIZE, Page, as_id, back, page
@@ -27,11 +29,15 @@ class ResolutionForm(forms.Form):
     other_version = forms.IntegerField()
 
 
+@compiled
+def _readable(user: User) -> QuerySet[Scope, tuple[str, str]]:
+    return Scope.objects.filter(id__in=scope_ids(user)).order_by("name").values_list("id", "name")
+
+
 @page("GET")
 def search_page(request: HttpRequest, user: User) -> HttpResponse:
     text, kind = request.GET.get("q", ""), request.GET.get("kind", "")
-    readable = Scope.objects.filter(id__in=scope_ids(user)).order_by("name")
-    names, within = dict(readable.values_list("id", "name")), as_id(request.GET.get("scope"))
+    names, within = dict(_readable(user)), as_id(request.GET.get("scope"))
     results, problem = Results([], ""), ""
     try:
         results = search(

@@ -8,11 +8,13 @@ from django import template
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
+from reviewhub.queries.passkeys import has_passkey
 from reviewhub.queries.standing import WAITING, Standing
 from reviewhub.text.diff import Piece
 from reviewhub.text.visible import reveal
 
 register = template.Library()
+register.filter(has_passkey)
 
 _TONES = {
     "ok": ("current", "verified", "checked", "done", "approved", "supported", "answered"),
@@ -33,7 +35,15 @@ def _html(markup: str) -> SafeString:
 def visible(text: str | bytes) -> SafeString:
     """Escapes users' text, and draws each character that would be invisible or reorder it."""
     runs = reveal(text.decode() if isinstance(text, bytes) else text)
-    return _html("".join(_chips(run, label) if label else escape(run) for run, label in runs))
+    return _html("".join([_chips(run, label) if label else escape(run) for run, label in runs]))
+
+
+@register.filter
+def marked(runs: list[tuple[str, bool]]) -> SafeString:
+    """Pieces of users' text, each with whether it is highlighted."""
+    return _html(
+        "".join([f"<mark>{visible(text)}</mark>" if lit else visible(text) for text, lit in runs])
+    )
 
 
 @register.filter

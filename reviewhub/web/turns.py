@@ -5,9 +5,8 @@ only: the decision itself is guarded by the scope's lock.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 
 from django.conf import settings
 from django.core.cache import cache as local_cache
@@ -17,7 +16,6 @@ from redis import RedisError
 
 from reviewhub.models import Proposal
 from reviewhub.queries.actors import User
-from reviewhub.queries.compiled import ids_of
 from reviewhub.queries.queue_filters import Filter
 
 TURN_SECONDS = 300
@@ -54,10 +52,8 @@ def first_free(user: User, proposal_ids: Iterable[str]) -> str | None:
 
 def _ahead(user: User, chosen: Filter, after: str, *, descending: bool) -> Iterator[str]:
     sides = ("id__lt", "id__gt") if descending else ("id__gt", "id__lt")
-    # Filters are too many to keep the SQL of each, and one of them runs a query of its own.
-    run: Callable[..., Iterable[str]] = partial(ids_of, _side) if chosen == Filter() else _side
     for side in sides if after else ("",):
-        yield from run(user, after, chosen=chosen, side=side, descending=descending)
+        yield from chosen.fetch(_side, user, after, side=side, descending=descending)
 
 
 def _side(

@@ -30,6 +30,11 @@ def _denials(found: list[Term]) -> tuple[list[tuple[str, list[str]]], set[str]]:
 
 
 def polarity_flags(said: list[Term], quote: list[Term], known: set[str]) -> Iterator[Flag]:
+    denies = "negation" in [term.kind for term in said + quote]
+    if not denies and all(term.key in known for term in said if term.kind in CONTENT):
+        # With no negation and no word of its own, the claim can reverse nothing.
+        yield from _overstated(said, quote)
+        return
     ours, we_affirm = _denials(said)
     theirs, they_affirm = _denials(quote)
     we_deny = {key for _, keys in ours for key in keys}

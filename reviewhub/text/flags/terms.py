@@ -4,6 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 from functools import lru_cache
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from reviewhub.text.flags import english
@@ -35,6 +36,8 @@ _SUFFIX = re.compile(r"(?<=...)(?:ations?|ions?|ments?|ingly|ing|edly|ed|ly|es|(
 _ENDING = re.compile(r"(?<=..)(?:at)?e$|(?<=...)at$|(?<=(.))\1$")
 _VOWEL = re.compile("[aeiouy]")
 _VERSION = re.compile(r"[1-9]\d?\.[12]0")
+_JOINING = frozenset({"number", "date", "negation"})
+_KIND = itemgetter(0)
 CONTENT = frozenset({"word", "name", "code", "number", "date"})
 
 
@@ -62,14 +65,22 @@ POLES = _opposites()
 def terms(text: str) -> list[Term]:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
+    tokens = _TOKEN.findall(text)
+    # Long tokens would crowd the cache.
+    apart = list(map(_term if max(map(len, tokens), default=0) < 40 else _any_term, tokens))
+    if _JOINING.isdisjoint(map(_KIND, apart)):
+        return apart
     found: list[Term] = []
-    for token in _TOKEN.findall(text):
-        term = _term(token) if len(token) < 40 else _term.__wrapped__(token)
+    for term in apart:
         if term.kind in ("number", "date") or (found and found[-1].kind == "negation"):
             _join(found, term)
         else:
             found.append(term)
     return found
+
+
+def _any_term(token: str) -> Term:
+    return _term(token) if len(token) < 40 else _term.__wrapped__(token)
 
 
 def _join(found: list[Term], term: Term) -> None:
