@@ -10,6 +10,7 @@ from .errors import invalid
 Text = Annotated[str, Field(min_length=1)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 BuiltInTool = Literal["bash", "edit", "read", "write", "glob", "grep", "web_fetch", "web_search"]
+DEFAULT_EFFORT = "high"
 
 
 class EffortLevel(Body):
@@ -117,7 +118,7 @@ def apply(agent: Json, given: Json) -> Json:
 
 def _model(given: str | Json) -> Json:
     config = {"id": given} if isinstance(given, str) else given
-    effort = config.get("effort")
+    effort = config.get("effort") or DEFAULT_EFFORT
     return {
         "id": config["id"],
         "effort": {"type": effort} if isinstance(effort, str) else effort,

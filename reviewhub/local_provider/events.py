@@ -135,6 +135,6 @@ def _play_turn(call: Call, session: Json, message: str) -> Json:
         model_request_start_id=start["id"],
         model_usage=tokens | {"cache_creation_input_tokens": 0},
     )
-    record(db, session_id, "session.usage", usage=usage)
+    record(db, session_id, "session.usage", usage=usage, budget=session["budget"])
     record(db, session_id, "session.status_idle", stop_reason={"type": "end_turn"})
     return documents.update(db, session, {"usage": usage})

@@ -125,7 +125,9 @@ def update(call: Call, session_id: str) -> Json:
     wanted["agent"] = capabilities.apply(session["agent"], given.get("agent") or {})
     changes = {name: value for name, value in wanted.items() if value != session[name]}
     if changes:
-        events.record(call.db, session_id, "session.updated", **changes)
+        # The event leaves out metadata that was cleared.
+        told = {name: value for name, value in changes.items() if value != {}}
+        events.record(call.db, session_id, "session.updated", **told)
     return documents.update(call.db, session, changes)
 
 

@@ -235,7 +235,9 @@ def _outcome(
 
 def _expected(event: Json) -> bool:
     if event["type"] == "session.updated":
-        return all(key in HARMLESS_UPDATE_KEYS or value is None for key, value in event.items())
+        # A null budget says that the cap was removed.
+        changed = {key for key, value in event.items() if value is not None or key == "budget"}
+        return changed <= HARMLESS_UPDATE_KEYS
     return event["type"] in EXPECTED_EVENTS
 
 

@@ -182,3 +182,14 @@ def test_session_filters(api, agent, start_session):
     assert listed(order="asc", **between) == listed(**between)[::-1] == ids[1:3]
     assert listed(statuses=["running", "idle"], agent_id=agent.id, agent_version=1) == ids[::-1]
     assert listed(statuses=["running"]) == listed(agent_id=agent.id, agent_version=2) == []
+
+
+def test_fields_that_the_sdk_documents_as_present_or_absent(api, agent, start_session):
+    assert agent.model.effort.type == "high"
+    session = start_session(budget=budget("5"), metadata={"a": "b"})
+    message = {"type": "user.message", "content": [{"type": "text", "text": "Hello"}]}
+    api.sessions.events.send(session.id, events=[message])
+    api.sessions.update(session.id, budget=None, metadata={"a": None})
+    *_, usage, _, updated = api.sessions.events.with_raw_response.list(session.id).json()["data"]
+    assert usage["budget"] == budget("5")
+    assert (updated["budget"], "metadata" in updated) == (None, False)

@@ -133,6 +133,7 @@ def test_withheld_text_is_reported():
         event("agent.future"),
         event("session.updated", agent={}),
         event("session.updated", budget={}),
+        event("session.updated", budget=None),
         *map(event, sorted(NEVER_ALLOWED)),
     ],
 )
