@@ -52,6 +52,10 @@ class Agents:
     def retrieve(self, agent_id: str, version: int | None = None) -> Json:
         return read(lambda: self._api.retrieve(agent_id, version=given(version)), _agent)
 
+    def archive(self, agent_id: str) -> Json:
+        """An agent cannot be deleted."""
+        return write(lambda: self._api.archive(agent_id), _agent)
+
 
 def _agent(reply: Any) -> Json:
     agent = identified(reply, "agent")

@@ -56,6 +56,10 @@ class Dreams:
         """Safe to repeat. Refused once the dream has completed or failed."""
         return write(lambda: self._api.cancel(dream_id), _dream)
 
+    def archive(self, dream_id: str) -> DreamInfo:
+        """A dream cannot be deleted. Refused until it has ended."""
+        return write(lambda: self._api.archive(dream_id), _dream)
+
 
 def _entry(entries: list[Any], kind: str) -> Json | None:
     return next((each for each in entries if required(each, "type", str) == kind), None)

@@ -39,6 +39,13 @@ class Environments:
     def retrieve(self, environment_id: str) -> Json:
         return read(lambda: self._api.retrieve(environment_id), _environment)
 
+    def delete(self, environment_id: str) -> None:
+        # This reply's `id` is deprecated.
+        write(
+            lambda: self._api.delete(environment_id),
+            partial(required, key="environment_id", kind=str),
+        )
+
 
 def _environment(reply: Any) -> Json:
     environment = identified(reply, "environment")

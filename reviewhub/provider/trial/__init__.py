@@ -1,0 +1,1 @@
+"""Tries each provider call on scratch objects, and checks what ReviewHub assumes of it."""
