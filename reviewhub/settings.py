@@ -175,7 +175,6 @@ OIDC_CLIENT_ID = env.str("REVIEWHUB_OIDC_CLIENT_ID") if OIDC_ISSUER else ""
 OIDC_CLIENT_SECRET = env.str("REVIEWHUB_OIDC_CLIENT_SECRET") if OIDC_ISSUER else ""
 OIDC_NAME = env.str("REVIEWHUB_OIDC_NAME", "single sign-on")
 PASSWORDS = env.bool("REVIEWHUB_PASSWORDS", True)
-SOCIALACCOUNT_ADAPTER = "reviewhub.web.oidc.SocialAdapter"
 if OIDC_ISSUER:
     # Only here, so that other installations load neither its tables nor its HTTP libraries.
     INSTALLED_APPS.append("allauth.socialaccount")

@@ -3,7 +3,7 @@
 import click
 
 from reviewhub.cli import audit, bundles, imports, sources, tokens
-from reviewhub.cli.accounts import login_link
+from reviewhub.cli.accounts import account, login_link
 from reviewhub.cli.doctor import doctor
 from reviewhub.cli.health import health
 from reviewhub.cli.records import validate
@@ -23,6 +23,7 @@ click.UsageError.exit_code = 1
         worker,
         health,
         doctor,
+        account,
         *sources.COMMANDS,
         *audit.COMMANDS,
         *bundles.COMMANDS,
