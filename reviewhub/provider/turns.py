@@ -52,6 +52,7 @@ TOOL_EVENTS = frozenset(
     }
 )
 SESSION_ENDS = {"session.status_terminated": "terminated", "session.deleted": "deleted"}
+MODEL_RAN = ("span.model_request_start", "agent.message")
 HARMLESS_UPDATE_KEYS = {"id", "type", "processed_at", "title", "metadata"}
 FAILURES = {
     "refusal": "The model refused to answer",
@@ -104,6 +105,7 @@ def read_turn(
     """
     event_id = event_id or find_message(events, sha256).event_id
     ours = next((e for e in _of_type(events, "user.message") if e["id"] == event_id), None)
+    events = _cause_first(events, ours)
     if handed_over and ours is not None:
         end = events.index(ours) + 1
         events = events[:end] + [event for event in events[end:] if not _is_for_caller(event)]
@@ -120,6 +122,18 @@ def read_turn(
         problem = f"{problem} Part of the answer was withheld or is not text.".lstrip()
     usage = _usage(events)
     return Turn(state, answer, stop_reason, problem, notable, usage, _cents(usage))
+
+
+def _cause_first(events: list[Json], ours: Json | None) -> list[Json]:
+    """Lists go by `processed_at`, which for a message may be when the agent finished with it.
+
+    No model runs before a session's first message, so that message belongs ahead of any that did.
+    """
+    if ours is None or ours is not _of_type(events, "user.message")[0]:
+        return events
+    listed = events.index(ours)
+    started = next((at for at, e in enumerate(events[:listed]) if e["type"] in MODEL_RAN), listed)
+    return [*events[:started], ours, *events[started:listed], *events[listed + 1 :]]
 
 
 def _is_for_caller(event: Json) -> bool:
