@@ -1,44 +1,36 @@
-"""One-time links, and the accounts and sign-ins that come of them."""
+"""Accounts, and the links that make and open them."""
 
-import secrets
 from datetime import timedelta
-from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError
+from django.db.models import F
 
 from reviewhub.actions.change import SiteChange, scope_change, site_change
+from reviewhub.actions.confirmations import vouchers_through
+from reviewhub.actions.identities import attach_identity, detach_identity
 from reviewhub.actions.inputs import check_text
+from reviewhub.actions.links import (
+    cancel_lapsed_invitations,
+    cancel_links,
+    issue_link,
+    may_still_invite,
+    spend_link,
+)
 from reviewhub.actions.tokens import end_lapsed_tokens
-from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.times import format_instant
 from reviewhub.models import Entry, Link, Membership, Person, Role, Scope
 from reviewhub.models.notices import Mailbox
-from reviewhub.queries.access import Right, access_of_id, require_admin
+from reviewhub.queries.access import Right, require_admin
 from reviewhub.queries.actors import SYSTEM, Command, User
-from reviewhub.queries.people import usable_link, usable_links
+from reviewhub.queries.identities import Asserted
+from reviewhub.queries.people import usable_link
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal
 
 BY_LINK = "link"
-SIGN_IN_LIFETIME = timedelta(hours=1)
-INVITATION_LIFETIME = timedelta(days=7)
 # Per account, and for all unknown addresses together, so that a stranger cannot fill the journal.
 FAILURES_JOURNALED_PER_HOUR = 10
 WORKING_ROLES = (Role.OWNER, Role.REVIEWER, Role.CONTRIBUTOR)
-
-
-def issue_link(change: SiteChange, purpose: Link.Purpose, **fields: Any) -> str:
-    token = secrets.token_urlsafe(32)
-    lifetime = SIGN_IN_LIFETIME if purpose == Link.Purpose.SIGN_IN else INVITATION_LIFETIME
-    link = Link.objects.create(
-        token_hash=sha256_hex(token.encode()),
-        purpose=purpose,
-        expires_at=change.now + lifetime,
-        **fields,
-    )
-    change.log("link.issued", link.id, purpose=purpose, email=link.email, roles=link.roles)
-    return f"{settings.PUBLIC_URL}/link/{token}/"
 
 
 def issue_sign_in_link(actor: Command, *, email: str = "") -> str:
@@ -63,7 +55,6 @@ def invite_to_site(user: User, *, email: str, roles: list[str]) -> str:
             Link.Purpose.INVITATION,
             email=email.lower(),
             roles=roles,
-            inviter_id=user.id,
         )
 
 
@@ -79,44 +70,44 @@ def cancel_invitation(user: User, *, link_id: str) -> Link:
     return link
 
 
-def cancel_links(change: SiteChange, **which: str) -> None:
-    for link in usable_links().filter(**which):
-        if usable_links().filter(id=link.id).update(expires_at=change.now):
-            change.log("link.cancelled", link.id)
-
-
 def _cancel_sign_in_links(change: SiteChange, person: Person) -> None:
     cancel_links(change, purpose=Link.Purpose.SIGN_IN, email=person.email)
 
 
-def _spend(change: SiteChange, link: Link) -> None:
-    if not usable_links().filter(id=link.id).update(used_at=change.now):
-        raise Refusal("This link has just been used.")
-    change.log("link.used", link.id)
-
-
-def _create(change: SiteChange, person: Person) -> None:
+def _create(change: SiteChange, person: Person, asserted: Asserted | None) -> None:
     check_text(person.name, field="name", limit=100)
     try:
         person.save(force_insert=True)
     except IntegrityError:
         raise Refusal("That address already has an account. Sign in first.") from None
     Mailbox.objects.create(person=person, digest_due_at=change.now + timedelta(days=1))
-    change.log("account.created", person.id, email=person.email, admin=person.is_admin)
+    change.log(
+        "account.created",
+        person.id,
+        email=person.email,
+        admin=person.is_admin,
+        vouched_by=person.vouched_by,
+    )
+    if asserted:
+        attach_identity(change, person, asserted)
 
 
-def create_first_account(*, token: str, name: str, email: str, password: str) -> Person:
+def create_first_account(
+    *, token: str, name: str, email: str, password: str = "", asserted: Asserted | None = None
+) -> Person:
     link = usable_link(token)
-    person = Person(name=name, email=email.lower(), password=make_password(password), is_admin=True)
+    person = Person(
+        name=name, email=email.lower(), password=make_password(password or None), is_admin=True
+    )
     with site_change(User(person, BY_LINK)) as change:
         # Every first-account link is locked and ended together, so only one can ever be used.
         links = Link.objects.filter(purpose=Link.Purpose.FIRST_ACCOUNT)
         locked = list(links.select_for_update().order_by("id"))
         if link not in locked or Person.objects.exists():
             raise Refusal("The first account has already been created.")
-        _spend(change, link)
+        spend_link(change, link)
         links.update(expires_at=change.now)
-        _create(change, person)
+        _create(change, person, asserted)
         # Scopes made before anyone had an account, such as the sample.
         for scope in Scope.objects.all():
             change.scope_id = scope.id
@@ -127,24 +118,61 @@ def create_first_account(*, token: str, name: str, email: str, password: str) ->
     return person
 
 
-def use_sign_in_link(*, token: str, new_password: str = "") -> Person:
+def takes_over(link: Link) -> bool:
+    """A mailed link shows who owns the address. Whoever made the account may be someone else."""
+    mailed = link.inviter_id == SYSTEM.id
+    return mailed and any(each.vouched_by for each in Person.objects.filter(email=link.email))
+
+
+def use_sign_in_link(
+    *, token: str, new_password: str = "", asserted: Asserted | None = None
+) -> Person:
     link = usable_link(token)
     person = Person.objects.filter(email=link.email, is_active=True).first()
     if link.purpose != Link.Purpose.SIGN_IN or person is None:
         raise Refusal("This link signs nobody in.")
-    if new_password:
-        person.set_password(new_password)
+    hashed = make_password(new_password) if new_password else ""
     with site_change(User(person, BY_LINK)) as change:
-        _spend(change, link)
+        spend_link(change, link)
         _cancel_sign_in_links(change, person)
-        if new_password:
-            person.save(update_fields=["password"])
-            change.log("account.password_changed", person.id)
+        if takes_over(link):
+            end_credentials(change, person)
+        if hashed:
+            _set_password(change, person, hashed)
+        if asserted:
+            attach_identity(change, person, asserted)
     return person
 
 
+def _set_password(change: SiteChange, person: Person, hashed: str) -> None:
+    """Any change of it ends the person's browser sessions too."""
+    person.password = hashed
+    person.save(update_fields=["password"])
+    change.log("account.password_changed", person.id)
+
+
+def end_credentials(change: SiteChange, person: Person) -> None:
+    _set_password(change, person, make_password(None))
+    detach_identity(change, person)
+
+
+def end_sessions(person_id: str) -> None:
+    Person.objects.filter(id=person_id).update(session_generation=F("session_generation") + 1)
+
+
+def end_what_was_lent(change: SiteChange, person_id: str) -> None:
+    """The tokens and invitations that a person's roles no longer back."""
+    end_lapsed_tokens(change, person_id)
+    cancel_lapsed_invitations(change, person_id)
+
+
 def accept_invitation(
-    *, token: str, user: User | None, name: str = "", password: str = ""
+    *,
+    token: str,
+    user: User | None,
+    name: str = "",
+    password: str = "",
+    asserted: Asserted | None = None,
 ) -> Person:
     """Without `user` it makes the account. It never opens an existing one: the inviter holds it."""
     link = usable_link(token)
@@ -152,22 +180,28 @@ def accept_invitation(
         raise Refusal("This link is not an invitation.")
     if user and user.person.email != link.email:
         raise Forbidden("This invitation is for another address. Sign out first.")
+    if asserted and asserted.email != link.email:
+        raise Refusal(
+            f"This invitation is for {link.email}, but the sign-on provider knows you as "
+            f"{asserted.email or 'someone with no address'}."
+        )
     person = (
         user.person
         if user
-        else Person(name=name, email=link.email, password=make_password(password))
+        else Person(name=name, email=link.email, password=make_password(password or None))
     )
     actor = user or User(person, BY_LINK)
     with (
         scope_change(actor, link.scope_id, None) if link.scope_id else site_change(actor) as change
     ):
-        if not _may_still_invite(link):
+        if not may_still_invite(link):
             raise Refusal("Whoever sent this invitation may no longer invite. Ask for a new one.")
-        _spend(change, link)
+        spend_link(change, link)
         as_customer = link.purpose == Link.Purpose.CUSTOMER
         if user is None:
             person.is_customer = as_customer
-            _create(change, person)
+            person.vouched_by = vouchers_through(link.inviter_id)
+            _create(change, person, asserted)
         elif not Person.objects.filter(id=person.id, is_customer=as_customer).exists():
             # A colleague's roles come with every tool, also in a scope that they own as a customer.
             raise Refusal(
@@ -195,12 +229,6 @@ def accept_invitation(
             person.is_auditor |= "auditor" in link.roles
             _save_site_roles(change, person)
     return person
-
-
-def _may_still_invite(link: Link) -> bool:
-    if link.scope_id:
-        return bool({Right.OWN, Right.ENROL} & access_of_id(link.inviter_id, link.scope_id).rights)
-    return Person.objects.filter(id=link.inviter_id, is_active=True, is_admin=True).exists()
 
 
 def _save_site_roles(change: SiteChange, person: Person) -> None:
@@ -233,7 +261,11 @@ def change_account(user: User, *, person_id: str, admin: bool, auditor: bool, ac
             raise Refusal("This is the only admin. Make someone else an admin first.")
         person.is_admin, person.is_auditor, person.is_active = admin, auditor, active
         _save_site_roles(change, person)
-        end_lapsed_tokens(change, person.id)
+        end_what_was_lent(change, person.id)
+        if not active:
+            # For good, so that reactivating the account revives neither.
+            end_sessions(person.id)
+            cancel_links(change, email=person.email)
 
 
 def note_account_event(user: User, action: str, **detail: str) -> None:

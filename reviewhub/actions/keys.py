@@ -1,10 +1,14 @@
 """The journal's account of the installation's keys."""
 
 from reviewhub.actions.change import site_change
+from reviewhub.actions.links import cancel_links, issue_link, spend_link
 from reviewhub.formats.dsse import encode_public_key
-from reviewhub.models import Entry
-from reviewhub.queries.actors import Command
+from reviewhub.models import Entry, Link, Person
+from reviewhub.queries.access import require_admin
+from reviewhub.queries.actors import Command, User
 from reviewhub.queries.installation import keys
+from reviewhub.queries.people import usable_link
+from reviewhub.queries.refusals import Refusal
 
 
 def own_keys_id() -> str:
@@ -25,9 +29,33 @@ def adopt_keys(actor: Command) -> None:
             change.log("installation.started", own_keys_id(), key=key)
 
 
-def rotate_key(actor: Command) -> None:
+def ask_to_rotate(actor: Command) -> tuple[Link, str]:
+    """The link at which an admin allows it, and its address. Any earlier one ends."""
+    if not Person.objects.filter(is_admin=True, is_active=True).exists():
+        raise Refusal("An admin must allow a rotation, and there is none yet.")
+    with site_change(actor) as change:
+        cancel_links(change, purpose=Link.Purpose.KEY_ROTATION)
+        address = issue_link(change, Link.Purpose.KEY_ROTATION)
+        return usable_link(address.split("/")[-2]), address
+
+
+def give_up_rotation(actor: Command, link: Link) -> None:
+    with site_change(actor) as change:
+        cancel_links(change, id=link.id)
+
+
+def allow_rotation(user: User, *, token: str) -> None:
+    require_admin(user)
+    with site_change(user) as change:
+        spend_link(change, usable_link(token))
+
+
+def rotate_key(actor: Command, link: Link) -> None:
+    allowed = Entry.objects.filter(action="link.used", subject_id=link.id).first()
+    if link.purpose != Link.Purpose.KEY_ROTATION or allowed is None:
+        raise Refusal("No admin allowed the rotation in time. The key is unchanged.")
     with site_change(actor) as change:
         ring = keys()
         ring.rotate()
         new, old = map(encode_public_key, ring.public_keys[:2])
-        change.log("key.rotated", own_keys_id(), key=new, retired=old)
+        change.log("key.rotated", own_keys_id(), related=[allowed.actor_id], key=new, retired=old)

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from reviewhub.actions.accounts import cancel_links, issue_link
+from reviewhub.actions.accounts import end_sessions, end_what_was_lent
 from reviewhub.actions.change import Change, scope_change
-from reviewhub.actions.tokens import end_lapsed_tokens
+from reviewhub.actions.links import cancel_links, issue_link
 from reviewhub.models import Link, Membership, Person, Role
 from reviewhub.queries.access import Right, live_memberships, require_admin
 from reviewhub.queries.actors import Actor, Token, User
@@ -36,7 +36,6 @@ def invite(
             scope=change.scope,
             roles=[Role(role) for role in roles],
             roles_end_at=audit_ends_at,
-            inviter_id=user.id,
         )
 
 
@@ -58,7 +57,6 @@ def invite_customer(actor: Actor, *, scope_id: str, email: str) -> str:
             email=email.lower(),
             scope=change.scope,
             roles=[Role.OWNER, Role.REVIEWER],
-            inviter_id=actor.id,
         )
 
 
@@ -79,6 +77,9 @@ def set_roles(user: User, *, scope_id: str, person_id: str, roles: list[str]) ->
         if not live_memberships().filter(scope_id=scope_id, role=Role.OWNER).exists():
             raise Refusal("A scope needs an owner. Make someone else an owner first.")
         _log_roles(change, person_id)
+        if not roles and person_id != user.id:
+            end_sessions(person_id)
+            cancel_links(change, purpose=Link.Purpose.SIGN_IN, email=email)
 
 
 def _log_roles(change: Change, person_id: str) -> None:
@@ -87,7 +88,7 @@ def _log_roles(change: Change, person_id: str) -> None:
     if ends_at := next((each.ends_at for each in held if each.ends_at), None):
         detail["ends_at"] = ends_at.isoformat()
     change.log("member.changed", person_id, **detail)
-    end_lapsed_tokens(change, person_id)
+    end_what_was_lent(change, person_id)
 
 
 def give_role(change: Change, person_id: str, role: Role) -> None:
@@ -105,7 +106,6 @@ def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
         change.log("scope.transferred", scope_id, related=[user.id, person_id])
         give_role(change, person_id, Role.OWNER)
         cancel_links(change, scope_id=scope_id, email=user.person.email)
-        cancel_links(change, scope_id=scope_id, inviter_id=user.id)
         change.scope.memberships.filter(person_id=user.id, role=Role.OWNER).delete()
         _log_roles(change, user.id)
 

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from reviewhub.actions.accounts import issue_link
 from reviewhub.actions.change import CHUNK, site_change
+from reviewhub.actions.links import issue_link
 from reviewhub.models import JournalHead, Link, Person
 from reviewhub.models.notices import Mailbox, Notice, NoticeCursor
 from reviewhub.queries.actors import SYSTEM, User

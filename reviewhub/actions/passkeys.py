@@ -9,7 +9,7 @@ from typing import Any, Self
 from django.conf import settings
 from django.core import signing
 
-from reviewhub.actions.change import site_change
+from reviewhub.actions.change import SiteChange, site_change
 from reviewhub.formats.canonical import from_object, load_object
 from reviewhub.formats.dsse import sign_envelope
 from reviewhub.formats.passkeys import (
@@ -22,7 +22,7 @@ from reviewhub.formats.passkeys import (
     origin_of,
     to_base64url,
 )
-from reviewhub.models import Approval, Revision
+from reviewhub.models import Approval, Person, Revision
 from reviewhub.models.passkeys import Passkey, relying_party_id
 from reviewhub.queries.actors import User
 from reviewhub.queries.installation import keys
@@ -53,10 +53,14 @@ def enrol_passkey(user: User, *, credential_id: bytes, cose_key: bytes) -> Passk
 def remove_passkey(user: User, *, credential_id: bytes) -> None:
     """What it signed stays valid."""
     with site_change(user) as change:
-        for passkey in user.person.passkeys.filter(credential_id=credential_id, removed_at=None):
-            passkey.removed_at = change.now
-            passkey.save(update_fields=["removed_at"])
-            change.log("passkey.removed", passkey.id, related=[user.id], key=passkey.key)
+        retire_passkeys(change, user.person, credential_id=credential_id)
+
+
+def retire_passkeys(change: SiteChange, person: Person, **which: bytes) -> None:
+    for passkey in person.passkeys.filter(removed_at=None, **which):
+        passkey.removed_at = change.now
+        passkey.save(update_fields=["removed_at"])
+        change.log("passkey.removed", passkey.id, related=[person.id], key=passkey.key)
 
 
 @dataclass(frozen=True)

@@ -186,6 +186,11 @@ def end_lapsed_tokens(change: SiteChange, person_id: str) -> None:
             _revoke(change, token.id)
 
 
+def revoke_tokens_of(change: SiteChange, person_id: str) -> None:
+    for token in ApiToken.objects.filter(made_by=person_id, revoked_at=None):
+        _revoke(change, token.id)
+
+
 def note_use(token: ApiToken) -> None:
     """To the hour, so that reading through the API is almost never a write."""
     now = timezone.now()

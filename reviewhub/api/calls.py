@@ -87,7 +87,11 @@ def _count_request(token_id: str) -> None:
     minute, second = divmod(int(time.time()), 60)
     key, limit = f"api:{token_id}:{minute}", settings.API_REQUESTS_PER_MINUTE
     cache.add(key, 0, timeout=120)
-    if cache.incr(key) > limit:
+    try:
+        count = cache.incr(key)
+    except ValueError:  # Redis went away, or came back, between the two calls
+        count = 1
+    if count > limit:
         raise Problem(
             429,
             f"A token may make {limit:,} requests a minute.",

@@ -52,17 +52,16 @@ def audit(files: tuple[BinaryIO, ...], as_json: bool) -> None:
 
 @click.command()
 @click.option("--all", "with_retired", is_flag=True, help="Also the retired keys, newest first.")
-@click.option("--rotate", is_flag=True, help="Sign with a new key from now on, and print it.")
+@click.option("--rotate", is_flag=True, help="Once an admin allows it, sign with a new key.")
 def key(with_retired: bool, rotate: bool) -> None:
     """Print the public verification key."""
     with installation():
-        from reviewhub.actions.keys import rotate_key
+        from reviewhub.cli.keys import rotate_once_allowed
         from reviewhub.formats.dsse import encode_public_key
-        from reviewhub.queries.actors import COMMAND
         from reviewhub.queries.installation import keys
 
         if rotate:
-            rotate_key(COMMAND)
+            rotate_once_allowed()
         for public_key in keys().public_keys[: None if with_retired else 1]:
             click.echo(encode_public_key(public_key))
 

@@ -39,7 +39,7 @@ class Person(AbstractBaseUser):
 
     def get_session_auth_hash(self) -> str:
         """Django ends a session at its next request once this has changed."""
-        basis = f"{self.password} {self.session_generation} {getattr(settings, 'PASSWORDS', True)}"
+        basis = f"{self.password} {self.session_generation} {settings.PASSWORDS}"
         return salted_hmac("reviewhub.session", basis, algorithm="sha256").hexdigest()
 
 
@@ -82,3 +82,7 @@ class Link(models.Model):
     @property
     def is_invitation(self) -> bool:
         return self.purpose in (self.Purpose.INVITATION, self.Purpose.CUSTOMER)
+
+    @property
+    def landing(self) -> str:
+        return f"/memory/{self.scope_id}/" if self.purpose == self.Purpose.CUSTOMER else "/"

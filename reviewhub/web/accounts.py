@@ -1,30 +1,27 @@
-"""Signing in through allauth, and the page that a one-time link opens."""
+"""Signing in through allauth: what it may offer, and what of it is journaled."""
 
+from functools import wraps
 from typing import Any
 
 from allauth.account import signals
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.urls import urlpatterns as allauth_patterns
-from allauth.account.utils import perform_login
+from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa import signals as mfa_signals
 from allauth.mfa.models import Authenticator
-from django import forms
-from django.contrib import messages
-from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.password_validation import validate_password
+from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.dispatch import receiver
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import URLPattern, URLResolver, include, path
-from django.views.decorators.debug import sensitive_post_parameters
+from django.http import HttpRequest
+from django.urls import URLPattern, URLResolver, include, path, reverse
 
 from reviewhub.actions import accounts
-from reviewhub.models import Link, Person
-from reviewhub.queries.actors import User
-from reviewhub.queries.people import names_of, usable_link
-from reviewhub.queries.refusals import Refusal
-from reviewhub.web.forms import Form, render_form
-from reviewhub.web.pages import page, user_of
+from reviewhub.models import Person
+from reviewhub.queries.identities import has_identity
+from reviewhub.queries.refusals import Forbidden
+from reviewhub.web import account_page, links, sso
+from reviewhub.web.authentication import proved_recently
+from reviewhub.web.pages import user_of
 
 # No address changes and no resets by mail: an address is only ever vouched for by an inviter.
 ALLAUTH_PAGES = {
@@ -33,14 +30,38 @@ ALLAUTH_PAGES = {
     "account_signup",
     "account_inactive",
     "account_reauthenticate",
-    "account_change_password",
-    "account_set_password",
 }
+PASSWORD_PAGES = {"account_change_password", "account_set_password"}
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def pre_authenticate(self, request: HttpRequest, **credentials: str) -> None:
+        if not settings.PASSWORDS:
+            raise ValidationError("Passwords are turned off here.")
+        super().pre_authenticate(request, **credentials)
+
+    def login(self, request: HttpRequest, user: Person) -> None:
+        # allauth looks only before the second factor, and they may have been deactivated since.
+        if not user.is_active:
+            raise ImmediateHttpResponse(self.respond_user_inactive(request, user))
+        super().login(request, user)
+
+    def is_reauthentication_required(self, **_: Any) -> bool:
+        return not proved_recently(self.request)
+
+    def get_reauthentication_methods(self, user: Person) -> list[dict[str, str]]:
+        methods = [
+            each
+            for each in super().get_reauthentication_methods(user)
+            if settings.PASSWORDS or each["id"] != "reauthenticate"
+        ]
+        if has_identity(user) or not methods:
+            description = f"Use {settings.OIDC_NAME}"
+            methods += [{"id": "sso", "description": description, "url": reverse("account_prove")}]
+        return methods
 
     def authentication_failed(self, request: HttpRequest, **credentials: str) -> None:
         accounts.note_failed_sign_in(email=credentials.get("email", ""), factor="password")
@@ -84,88 +105,30 @@ def _password_changed(request: HttpRequest, user: Person, **_: Any) -> None:
     accounts.note_account_event(user_of(request, user), "account.password_changed")
 
 
-def _password(**options: Any) -> forms.CharField:
-    return forms.CharField(
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        validators=[validate_password],
-        max_length=200,
-        strip=False,
-        **options,
-    )
+@receiver(signals.authentication_step_completed)
+def _proved(request: HttpRequest, user: Person, reauthenticated: bool = False, **_: Any) -> None:
+    if reauthenticated:
+        accounts.note_account_event(user_of(request, user), "account.reauthenticated")
 
 
-class NewAccountForm(Form):
-    name = forms.CharField(
-        label="Your name", max_length=100, widget=forms.TextInput({"autofocus": True})
-    )
-    email = forms.EmailField(label="Email", max_length=254)
-    password = _password(help_text="At least 10 characters.")
+def _while_passwords_are_on(pattern: URLPattern) -> URLPattern:
+    @wraps(pattern.callback)
+    def view(request: HttpRequest) -> Any:
+        if not settings.PASSWORDS:
+            raise Forbidden("Passwords are turned off here.")
+        return pattern.callback(request)
+
+    return URLPattern(pattern.pattern, view, name=pattern.name)
 
 
-class NewCustomerForm(NewAccountForm):
-    password = _password(
-        label="Choose a password", help_text="At least 10 characters. It lets you come back later."
-    )
-
-
-class SignInForm(Form):
-    password = _password(
-        label="New password", required=False, help_text="Leave it empty to keep your password."
-    )
-
-
-@login_not_required
-@sensitive_post_parameters()
-@page("GET", "POST")
-def link(request: HttpRequest, user: User | None, token: str) -> HttpResponse:
-    """Opening a link uses nothing up, since chat programs open links to preview them."""
-    try:
-        found = usable_link(token)
-    except Refusal as refusal:
-        return render(request, "account/link_spent.html", {"sentence": refusal}, status=410)
-    has_account = Person.objects.filter(email=found.email).exists()
-    if found.purpose == Link.Purpose.SIGN_IN:
-        form = SignInForm.of(request)
-    elif has_account:
-        form = Form.of(request)
-    else:
-        kind = NewCustomerForm if found.purpose == Link.Purpose.CUSTOMER else NewAccountForm
-        form = kind.of(request, initial={"email": found.email})
-        form.fields["email"].disabled = found.is_invitation
-    if has_account and found.is_invitation and user is None:
-        messages.info(request, f"Sign in as {found.email} to accept the invitation.")
-        return redirect(f"/accounts/login/?next={request.path}")
-    if form.is_valid():
-        with form.catching():
-            return _use(request, found, token, form.cleaned_data, user if has_account else None)
-    inviter = names_of([found.inviter_id]).get(found.inviter_id)
-    return render_form(
-        request, "account/link.html", form, link=found, has_account=has_account, inviter=inviter
-    )
-
-
-def _use(
-    request: HttpRequest, found: Link, token: str, typed: dict[str, str], user: User | None
-) -> HttpResponse:
-    landing = f"/memory/{found.scope_id}/" if found.purpose == Link.Purpose.CUSTOMER else "/"
-    if found.purpose == Link.Purpose.FIRST_ACCOUNT:
-        person = accounts.create_first_account(token=token, **typed)
-    elif found.purpose == Link.Purpose.SIGN_IN:
-        person = accounts.use_sign_in_link(token=token, new_password=typed["password"])
-    elif user:
-        accounts.accept_invitation(token=token, user=user)
-        return redirect(landing)
-    else:
-        person = accounts.accept_invitation(
-            token=token, user=None, name=typed["name"], password=typed["password"]
-        )
-    # Through allauth, so that a second factor is still asked for.
-    response: HttpResponse = perform_login(request, person, redirect_url=landing)
-    return response
-
-
+_from_allauth = [
+    *(each for each in allauth_patterns if each.name in ALLAUTH_PAGES),
+    *(_while_passwords_are_on(each) for each in allauth_patterns if each.name in PASSWORD_PAGES),
+]
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("link/<slug:token>/", link, name="link"),
-    path("accounts/", include([each for each in allauth_patterns if each.name in ALLAUTH_PAGES])),
+    *links.urlpatterns,
+    *sso.urlpatterns,
+    *account_page.urlpatterns,
+    path("accounts/", include(_from_allauth)),
     path("accounts/2fa/", include("allauth.mfa.urls")),
 ]

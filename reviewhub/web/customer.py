@@ -27,6 +27,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.customer import describe, overview_of, remembered
 from reviewhub.queries.refusals import Refusal, Stale
 from reviewhub.queries.removal import Target
+from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import Form, Text, render_form
 from reviewhub.web.pages import as_id, page, paged
 
@@ -163,6 +164,7 @@ def forget(request: HttpRequest, user: User, row_id: str) -> HttpResponse:
                     "This must be kept for legal reasons, so it cannot be erased now. "
                     "You can still stop its use."
                 )
+            require_recent_proof(request, "it will be erased")
             erase(user, row, confirmation=target.confirmation)
             messages.success(request, "It is being erased. Your receipt will be on this page.")
             return redirect("memory_page", target.scope_id)

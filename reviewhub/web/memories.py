@@ -17,6 +17,7 @@ from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import NotVisible, Refusal
 from reviewhub.queries.stores import Opened, open_store
+from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import Form, Text, render_form
 from reviewhub.web.history import history
 from reviewhub.web.pages import page
@@ -126,6 +127,7 @@ def redact(
     version_id: str,
 ) -> HttpResponse:
     store = open_store(user, workspace_id, store_id, Right.OWN)
+    require_recent_proof(request, "the version will be redacted")
     redact_version(store, version_of(store, memory_id, version_id))
     messages.success(request, "Version redacted.")
     return redirect("memory", store.workspace.id, store_id, memory_id)

@@ -17,6 +17,7 @@ from django.views.decorators.http import require_http_methods
 from reviewhub.actions.accounts import BY_LINK
 from reviewhub.models import Person
 from reviewhub.queries.actors import User
+from reviewhub.queries.paging import rows_after
 
 PAGE_SIZE = 50
 Row = TypeVar("Row")
@@ -86,9 +87,7 @@ def paged(
 ) -> Page[Row]:
     """One page of rows in ID order. Its cost does not depend on how far in it is."""
     after = as_id(request.GET.get("after"))
-    if after:
-        rows = rows.filter(id__lt=after) if newest_first else rows.filter(id__gt=after)
-    found: list[Any] = list(rows.order_by("-id" if newest_first else "id")[: PAGE_SIZE + 1])
+    found: list[Any] = list(rows_after(rows, after, descending=newest_first)[: PAGE_SIZE + 1])
     return page_of(request, found, lambda row: row["id"] if isinstance(row, dict) else row.id)
 
 

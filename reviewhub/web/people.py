@@ -7,6 +7,7 @@ from django.shortcuts import redirect
 from django.urls import path
 
 from reviewhub.actions.accounts import change_account, invite_to_site
+from reviewhub.actions.confirmations import confirm_account
 from reviewhub.models import Link, Person
 from reviewhub.queries.access import require_admin
 from reviewhub.queries.actors import User
@@ -44,6 +45,10 @@ def people(request: HttpRequest, user: User) -> HttpResponse:
 
 @page("POST")
 def person(request: HttpRequest, user: User, person_id: str) -> HttpResponse:
+    if "confirm" in request.POST:
+        confirm_account(user, person_id=person_id)
+        messages.success(request, "Account confirmed.")
+        return redirect("people")
     ticked = {name: name in request.POST for name in ("admin", "auditor", "active")}
     change_account(user, person_id=person_id, **ticked)
     messages.success(request, "Account saved.")

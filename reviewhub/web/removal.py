@@ -20,6 +20,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import NotVisible, Refusal
 from reviewhub.queries.removal import Target, erasure_of
+from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import Form, Text, render_form
 from reviewhub.web.pages import as_id, back, page, paged
 from reviewhub.web.scopes import open_scope
@@ -135,6 +136,7 @@ def confirm_erasure(request: HttpRequest, user: User, area: str, row_id: str) ->
     form = EraseForm.of(request)
     form.fields["confirmation"].label = f"Type “{target.confirmation}” to confirm"
     if form.is_valid():
+        require_recent_proof(request, "the erasure will begin")
         with form.catching():
             erasure = erase(user, row, confirmation=form.cleaned_data["confirmation"])
             return redirect("erasure", erasure.id)
@@ -191,6 +193,8 @@ def overview(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     scope, context = open_scope(user, scope_id, _right(request), "removal")
     form = RetentionForm.of(request, initial={"days": scope.retention.days})
     if form.is_valid():
+        if form.cleaned_data["days"] < scope.retention.days:
+            require_recent_proof(request, "withdrawn text will be erased sooner")
         with form.catching():
             retention.set_retention(user, scope_id=scope_id, days=form.cleaned_data["days"])
             messages.success(request, "Retention saved.")
@@ -221,6 +225,7 @@ def place_hold(request: HttpRequest, user: User, area: str, row_id: str) -> Http
 @page("POST")
 def release_hold(request: HttpRequest, user: User, hold_id: str) -> HttpResponse:
     held, _ = find(user, LegalHold.objects.all(), hold_id, Right.OWN)
+    require_recent_proof(request, "the legal hold will be released, which lets erasure go ahead")
     retention.release_legal_hold(user, hold_id=hold_id)
     messages.success(request, "Legal hold released.")
     return back(request, f"/scopes/{held.scope_id}/removal/")

@@ -11,6 +11,7 @@ from reviewhub.actions.scopes import set_policy
 from reviewhub.models import Scope
 from reviewhub.queries.access import Right, find, scope_ids
 from reviewhub.queries.actors import User
+from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import render_form
 from reviewhub.web.pages import PAGE_SIZE, page, page_of
 from reviewhub.web.policy import PolicyForm
@@ -35,6 +36,8 @@ def policy(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     scope, context = open_scope(user, scope_id, right, "policy")
     form = PolicyForm.of(request, initial=PolicyForm.initial_for(scope))
     if form.is_valid():
+        if form.cleaned_data["retention"] < scope.retention:
+            require_recent_proof(request, "withdrawn text will be erased sooner")
         with form.catching():
             set_policy(user, scope_id=scope_id, policy=form.cleaned_data)
             messages.success(request, "Policy saved.")

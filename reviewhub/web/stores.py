@@ -17,6 +17,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import NotVisible, Refusal
 from reviewhub.queries.stores import Opened, open_store, stores_of
 from reviewhub.web import memories
+from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import Form, render_form
 from reviewhub.web.history import listed_page
 from reviewhub.web.pages import PAGE_SIZE, page
@@ -157,6 +158,8 @@ def end(
             # The ID serves too, since a name can hold what no keyboard types.
             if form.cleaned_data["name"] not in (info.name, info.id):
                 raise Refusal("That is not the store's name.", field="name")
+            if deleting:
+                require_recent_proof(request, "the store will be deleted")
             (delete_store if deleting else archive_store)(opened)
             messages.success(request, "Store deleted." if deleting else "Store archived.")
             if opened.registered:

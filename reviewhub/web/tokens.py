@@ -21,6 +21,7 @@ from reviewhub.models.tokens import ApiToken, TokenRight
 from reviewhub.queries.access import Access, Right, needed_to_lend, scope_ids
 from reviewhub.queries.actors import User
 from reviewhub.queries.tokens import pull_consumers, state_of
+from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import Form, render_form
 from reviewhub.web.pages import as_id, back, page, paged
 from reviewhub.web.scopes import open_scope
@@ -63,16 +64,25 @@ class TokenForm(Form):
                 del self.fields[name]
 
 
+def _prove_for(request: HttpRequest, rights: list[str]) -> None:
+    # No token erases, but what one withdraws is erased when the retention period ends.
+    if TokenRight.WITHDRAW in rights:
+        require_recent_proof(request, "you will get a token that can withdraw")
+
+
 @page("GET", "POST")
 def tokens(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     right = Right.PROPOSE if request.method == "POST" else Right.READ
     scope, context = open_scope(user, scope_id, right, "tokens")
     renewed = as_id(request.POST.get("renew"))
     if renewed:
+        for token in ApiToken.objects.filter(id=renewed, made_by=user.person):
+            _prove_for(request, token.rights)
         context["made"] = renew_token(user, scope_id=scope_id, token_id=renewed)
     form = TokenForm(label_suffix="") if renewed else TokenForm.of(request)
     form.offer(user, scope, context["can"])
     if form.is_valid():
+        _prove_for(request, form.cleaned_data["rights"])
         with form.catching():
             context["made"] = make_token(user, scope_id=scope_id, **form.cleaned_data)
     rows = ApiToken.objects.filter(grants__scope=scope).annotate(

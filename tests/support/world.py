@@ -3,8 +3,11 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from time import time
+from types import SimpleNamespace
 
 import pytest
+from allauth.account.internal.flows.login import record_authentication
 from django.db import connection
 from django.test import Client
 from django.utils import timezone
@@ -19,6 +22,7 @@ from reviewhub.actions.accounts import (
 )
 from reviewhub.actions.approvals import approve
 from reviewhub.actions.change import scope_change
+from reviewhub.actions.confirmations import confirm_account
 from reviewhub.actions.drafting import Draft, Drafter, successor_of
 from reviewhub.actions.holds import apply_remedy
 from reviewhub.actions.members import invite, set_roles
@@ -32,7 +36,7 @@ from reviewhub.actions.workspaces import local_workspace
 from reviewhub.broker import RUN_OPERATION
 from reviewhub.formats.message import read_message
 from reviewhub.jobs.connections import local_api_key
-from reviewhub.models import Entry, Hold, Operation, Proposal, Revision
+from reviewhub.models import Entry, Hold, Operation, Person, Proposal, Revision
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import COMMAND, User
 from reviewhub.queries.candidates import build_candidates, reviewable
@@ -112,9 +116,14 @@ def standing_of(revision):
     return with_standing(Revision.objects.filter(id=revision.id), timezone.now()).get().standing
 
 
-def client_of(user):
+def client_of(user, recent=True):
     client = Client(headers={"host": "localhost"})
-    client.force_login(user.person)
+    person = Person.objects.get(id=user.id)
+    client.force_login(person)
+    browser = SimpleNamespace(session=client.session)
+    # Dated ahead, so that however slowly a test runs, it is not asked to prove itself again.
+    record_authentication(browser, person, "link", at=time() + (3600 if recent else -3600))
+    browser.session.save()
     return client
 
 
@@ -145,6 +154,8 @@ class World:
 
     def _accept(self, link, name):
         person = accept_invitation(token=token_of(link), user=None, name=name, password=PASSWORD)
+        confirm_account(COMMAND, person_id=person.id)
+        person.refresh_from_db()
         return User(person, "password")
 
     def member(self, *roles, by=None):

@@ -81,14 +81,17 @@ def test_a_removed_member_cannot_return_by_an_unused_invitation(world):
 def test_an_invitation_lapses_with_its_senders_role(world, guest):
     url = invitation(world, "new@example.com")
     set_roles(world.member("owner"), scope_id=world.scope.id, person_id=world.owner.id, roles=[])
-    assert "may no longer invite" in guest.post(url, {"name": "New", "password": PASSWORD}).text
+    assert guest.post(url, {"name": "New", "password": PASSWORD}).status_code == 410
     assert signed_in_as(guest) is None
 
 
 def test_accepting_a_site_role_does_not_undo_a_deactivation(world):
     link = accounts.invite_to_site(world.admin, email=world.owner.person.email, roles=["auditor"])
     set_account(world.admin, world.owner, active=False)
-    accounts.accept_invitation(token=token_of(link), user=world.owner)
+    with pytest.raises(Refusal, match="cancelled"):
+        accounts.accept_invitation(token=token_of(link), user=world.owner)
+    later = accounts.invite_to_site(world.admin, email=world.owner.person.email, roles=["auditor"])
+    accounts.accept_invitation(token=token_of(later), user=world.owner)
     assert not Person.objects.get(id=world.owner.id).is_active
 
 
