@@ -227,6 +227,8 @@ ANTHROPIC_PROXY = env.str("REVIEWHUB_ANTHROPIC_PROXY", "")
 # Requests a minute for each Anthropic account, shared by all processes.
 PROVIDER_READS_PER_MINUTE = env.int("REVIEWHUB_PROVIDER_READS_PER_MINUTE", 1_200)
 PROVIDER_WRITES_PER_MINUTE = env.int("REVIEWHUB_PROVIDER_WRITES_PER_MINUTE", 300)
+if min(PROVIDER_READS_PER_MINUTE, PROVIDER_WRITES_PER_MINUTE) < 10:
+    raise ImproperlyConfigured("The provider's reads and writes a minute must each be at least 10.")
 LOCAL_PROVIDER_URL = env.str("REVIEWHUB_LOCAL_URL", "")
 STORE_CAPACITY = env.int("REVIEWHUB_STORE_CAPACITY", 2_000)
 LEASE = timedelta(seconds=env.float("REVIEWHUB_LEASE_SECONDS", 20))
