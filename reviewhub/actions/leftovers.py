@@ -30,7 +30,8 @@ def clear_up_after(scope_id: str, stores: Mapping[str, str | None]) -> set[str]:
                 if erasure.step not in _NOTHING_DELETED_YET:
                     _add_once(change, Operation.Kind.ERASE, None, {"again": erasure.id})
             elif store_id := stores[record.id]:
-                _add_once(change, Operation.Kind.DELETE_MEMORY, record.id, {"store": store_id})
+                plan = {} if store_id == record.store_id else {"store": store_id}
+                _add_once(change, Operation.Kind.DELETE_MEMORY, record.id, plan)
     return {record.id for record in records}
 
 

@@ -3,8 +3,12 @@
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from reviewhub.provider.errors import NotApplied
+
+if TYPE_CHECKING:
+    import httpx2
 
 
 @dataclass
@@ -31,3 +35,13 @@ def refuse_if_late(method: str) -> None:
     deadline = current_deadline.get()
     if method != "GET" and deadline and deadline.passed:
         raise NotApplied("The worker's lease ran out before the request left")
+
+
+def check_again_at_the_socket(request: "httpx2.Request") -> None:
+    """A request hook. A stall after the last check cannot be caught, so it comes this late."""
+
+    def trace(event: str, _details: object) -> None:
+        if event.endswith((".send_request_headers.started", ".send_request_body.started")):
+            refuse_if_late(request.method)
+
+    request.extensions["trace"] = trace

@@ -168,7 +168,8 @@ class _Rule:
 
 
 class FaultyProvider:
-    def __init__(self, database, api_key, **options):
+    def __init__(self, database, api_key, port=0, **options):
+        self.port = port
         self.database = database
         self.api_key = api_key
         self.latency = 0.0
@@ -179,7 +180,7 @@ class FaultyProvider:
         self._lock = threading.Lock()
 
     def __enter__(self):
-        self._server = _Server(self._respond)
+        self._server = _Server(self._respond, self.port)
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         return self
@@ -270,11 +271,11 @@ def _parse_body(data):
 
 
 class _Server(socketserver.ThreadingTCPServer):
-    daemon_threads = True
+    allow_reuse_address = daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, respond):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, respond, port):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.respond = respond
         self.connections = set()
 
