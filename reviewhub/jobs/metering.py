@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -29,6 +29,7 @@ READ, WRITE = Calls(reads=1), Calls(writes=1)
 @dataclass(frozen=True)
 class _Purse:
     queue: Queue
+    pacing: timedelta = PACING
     # By account and kind: the calls that were booked when the job was leased.
     booked: Counter[tuple[str, Calls]] = field(default_factory=Counter)
 
@@ -40,10 +41,19 @@ _purse = ContextVar("purse", default=_ON_REQUEST)
 _one_at_a_time = threading.Lock()
 
 
-@contextmanager
-def spending(queue: Queue, account: str, booked: Calls) -> Iterator[None]:
+def spending(queue: Queue, account: str, booked: Calls) -> AbstractContextManager[None]:
     calls = Counter({(account, READ): booked.reads, (account, WRITE): booked.writes})
-    before = _purse.set(_Purse(queue, calls))
+    return _paying_from(_Purse(queue, booked=calls))
+
+
+def waiting_for_turns() -> AbstractContextManager[None]:
+    """For a command, which has no job to put off and may sleep."""
+    return _paying_from(_Purse(Queue.DELIVERIES, pacing=LONGEST_RETRY_AFTER))
+
+
+@contextmanager
+def _paying_from(purse: _Purse) -> Iterator[None]:
+    before = _purse.set(purse)
     try:
         yield
     finally:
@@ -74,9 +84,9 @@ class AccountMeter:
                 purse.booked[self._account, call] -= 1
             owed = Calls() if is_booked else call
             wait = time_until(allowance_of(self._account, now), purse.queue, owed, now)
-            if not is_booked and wait <= PACING:
-                wait = spend(self._account, purse.queue, call, within=PACING)
-        if wait > PACING:
+            if not is_booked and wait <= purse.pacing:
+                wait = spend(self._account, purse.queue, call, within=purse.pacing)
+        if wait > purse.pacing:
             seconds = (wait + HEAD_START).total_seconds()
             raise NotApplied("Waiting for the provider's rate limit", retry_after=seconds)
         time.sleep(wait.total_seconds())
