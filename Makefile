@@ -20,8 +20,7 @@ lint: .venv/requirements-dev.installed
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
 
 bench: .venv/requirements-dev.installed
-	$(BIN)/python -m benchmarks $(ARGS)
-	$(if $(ARGS),,$(BIN)/python -m benchmarks.journal)
+	$(BIN)/python -m benchmarks $(if $(PEER),--peer $(PEER)) $(ARGS)
 
 chaos: .venv/requirements-dev.installed
 	$(BIN)/python -m chaos $(ARGS)
