@@ -23,7 +23,8 @@ TAKE_OVER_AFTER = timedelta(hours=1)
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
+    """A transaction that no other scheduler shares."""
     with transaction.atomic(durable=True):
         JournalHead.objects.select_for_update().get()
         yield
@@ -32,7 +33,7 @@ def _alone() -> Iterator[None]:
 def request_audit(actor: Actor) -> None:
     if isinstance(actor, User) and not has_site_role(actor):
         raise Forbidden("This needs a site admin or a site auditor.")
-    with _alone():
+    with alone():
         Audit.objects.get_or_create(finished_at=None, defaults={"requested_at": timezone.now()})
     # Without the broker, the scheduler finds the request within a minute.
     with suppress(OperationalError):
@@ -42,7 +43,7 @@ def request_audit(actor: Actor) -> None:
 def claim_audit() -> Audit | None:
     """The audit that is requested or due, unless another worker has it."""
     now = timezone.now()
-    with _alone():
+    with alone():
         waiting = Audit.objects.filter(finished_at=None)
         last = (
             Audit.objects.order_by("id").values_list("requested_at", flat=True).last()

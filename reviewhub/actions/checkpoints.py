@@ -5,7 +5,7 @@ from django.core.mail import EmailMessage
 from django.db.models import Q
 from django.utils import timezone
 
-from reviewhub.actions.audits import request_audit
+from reviewhub.actions.audits import alone, request_audit
 from reviewhub.models import Person, Role
 from reviewhub.models.journal import Audit, SignedCheckpoint
 from reviewhub.queries.access import live_memberships
@@ -24,11 +24,19 @@ def sign_checkpoint_if_due() -> None:
                 request_audit(SYSTEM)
             return
         if checkpoint.size:
-            last, _ = SignedCheckpoint.objects.get_or_create(
-                size=checkpoint.size, defaults={"note": note, "signed_at": now}
-            )
+            last = _keep(SignedCheckpoint(size=checkpoint.size, note=note, signed_at=now), last)
     if last and settings.MAIL_ENABLED:
         _mail_once(last)
+
+
+def _keep(signed: SignedCheckpoint, after: SignedCheckpoint | None) -> SignedCheckpoint:
+    """Unless the journal has not grown, or another scheduler has kept one meanwhile."""
+    with alone():
+        latest = latest_checkpoint()
+        if latest and (latest != after or latest.size == signed.size):
+            return latest
+        signed.save()
+    return signed
 
 
 def _mail_once(checkpoint: SignedCheckpoint) -> None:

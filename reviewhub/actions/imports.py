@@ -83,8 +83,12 @@ def discard_import(user: User, *, import_id: str) -> None:
 
 
 def discard_old_imports() -> None:
-    for upload in Import.objects.filter(kept_until__lte=timezone.now()):
-        _discard_alone(upload)
+    old = Import.objects.filter(kept_until__lte=timezone.now())
+    for import_id, scope_id in list(old.values_list("id", "scope")):
+        with scope_change(SYSTEM, scope_id, None) as change:
+            # It may have been confirmed since, which gives it more time.
+            if upload := old.filter(id=import_id).first():
+                discard(change, upload)
 
 
 def discard(change: Change, upload: Import) -> None:

@@ -41,7 +41,8 @@ def schedule_inbox_reads() -> None:
     due = due.exclude(operation__state__in=UNFINISHED).order_by("next_read_at")
     for store_id, scope_id in due.values_list("store", "store__scope")[:SCHEDULED_AT_ONCE]:
         with scope_change(SYSTEM, scope_id, None) as change:
-            queue_read(change, store_id)
+            if due.filter(store=store_id).exists():  # another scheduler may have come first
+                queue_read(change, store_id)
 
 
 def queue_read(change: Change, store_id: str) -> None:

@@ -1,5 +1,6 @@
 """The worker: as a command of its own, and inside `serve` when there is no Redis."""
 
+import logging
 import signal
 import sys
 import threading
@@ -49,6 +50,8 @@ def worker(threads: dict[Queue, int]) -> None:
             "A separate worker needs REDIS_URL. Without it, `reviewhub serve` does the work."
         )
     with installation(serving=True):
+        from django.conf import settings
+
         from reviewhub.cli.threads import running_worker
 
         # The SDK takes seconds to import, which the first job should not have to wait for.
@@ -56,7 +59,9 @@ def worker(threads: dict[Queue, int]) -> None:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: sys.exit(0))
         serving = f"The worker is serving {', '.join(threads)}."
-        with running_worker(threads, lambda: click.echo(serving)) as thread:
+        # In production every line is JSON.
+        say = logging.getLogger(__name__).info if settings.BEHIND_PROXY else click.echo
+        with running_worker(threads, lambda: say(serving)) as thread:
             while thread.is_alive():
                 time.sleep(1)
             raise click.ClickException("The worker has failed. The lines above say why.")

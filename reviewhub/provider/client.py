@@ -8,6 +8,7 @@ import anthropic
 import httpx2
 
 from reviewhub.provider.agents import Agents
+from reviewhub.provider.deadline import check_again_at_the_socket
 from reviewhub.provider.dreams import Dreams
 from reviewhub.provider.environments import Environments
 from reviewhub.provider.errors import Refused
@@ -69,7 +70,10 @@ def connect(
     logging.getLogger("anthropic").setLevel(logging.WARNING)
     if wsgi_app is None:
         http_client = anthropic.DefaultHttpxClient(
-            follow_redirects=False, trust_env=False, proxy=proxy or None
+            follow_redirects=False,
+            trust_env=False,
+            proxy=proxy or None,
+            event_hooks={"request": [check_again_at_the_socket]},
         )
     else:
         http_client = anthropic.DefaultHttpxClient(
