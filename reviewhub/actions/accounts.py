@@ -227,11 +227,11 @@ def accept_invitation(
             person = Person.objects.select_for_update(no_key=True).get(id=person.id)
             person.is_admin |= "admin" in link.roles
             person.is_auditor |= "auditor" in link.roles
-            _save_site_roles(change, person)
+            save_site_roles(change, person)
     return person
 
 
-def _save_site_roles(change: SiteChange, person: Person) -> None:
+def save_site_roles(change: SiteChange, person: Person) -> None:
     if person.is_customer and (person.is_admin or person.is_auditor):
         person.is_customer = False
         # One that was mailed to a customer must not open more than a customer's page.
@@ -260,7 +260,7 @@ def change_account(user: User, *, person_id: str, admin: bool, auditor: bool, ac
         if admin_ids == {person.id} and not (admin and active):
             raise Refusal("This is the only admin. Make someone else an admin first.")
         person.is_admin, person.is_auditor, person.is_active = admin, auditor, active
-        _save_site_roles(change, person)
+        save_site_roles(change, person)
         end_what_was_lent(change, person.id)
         if not active:
             # For good, so that reactivating the account revives neither.

@@ -13,7 +13,7 @@ from reviewhub.queries.refusals import Refusal
 
 def own_keys_id() -> str:
     """From the master secret, so that it outlasts a rotation of the signing key."""
-    return f"key_{keys().secret('installation id').hex()[:24]}"
+    return keys().current.id
 
 
 def journaled_keys_id() -> str | None:

@@ -76,13 +76,13 @@ def set_roles(user: User, *, scope_id: str, person_id: str, roles: list[str]) ->
             )
         if not live_memberships().filter(scope_id=scope_id, role=Role.OWNER).exists():
             raise Refusal("A scope needs an owner. Make someone else an owner first.")
-        _log_roles(change, person_id)
+        log_roles(change, person_id)
         if not roles and person_id != user.id:
             end_sessions(person_id)
             cancel_links(change, purpose=Link.Purpose.SIGN_IN, email=email)
 
 
-def _log_roles(change: Change, person_id: str) -> None:
+def log_roles(change: Change, person_id: str) -> None:
     held = list(change.scope.memberships.filter(person_id=person_id))
     detail: dict[str, Any] = {"roles": sorted(each.role for each in held)}
     if ends_at := next((each.ends_at for each in held if each.ends_at), None):
@@ -94,7 +94,7 @@ def _log_roles(change: Change, person_id: str) -> None:
 def give_role(change: Change, person_id: str, role: Role) -> None:
     _, added = Membership.objects.get_or_create(scope=change.scope, person_id=person_id, role=role)
     if added:
-        _log_roles(change, person_id)
+        log_roles(change, person_id)
 
 
 def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
@@ -107,7 +107,7 @@ def transfer_ownership(user: User, *, scope_id: str, person_id: str) -> None:
         give_role(change, person_id, Role.OWNER)
         cancel_links(change, scope_id=scope_id, email=user.person.email)
         change.scope.memberships.filter(person_id=user.id, role=Role.OWNER).delete()
-        _log_roles(change, user.id)
+        log_roles(change, user.id)
 
 
 def appoint_owner(user: User, *, scope_id: str, email: str) -> Person:

@@ -69,7 +69,7 @@ def add_source(
     check_text(title, field="title", limit=200)
     upload = Upload(data, name or title, effective_at)
     _read_ahead(actor, scope_id, title, upload)
-    with scope_change(actor, scope_id, Right.PROPOSE) as change:
+    with scope_change(actor, scope_id, Right.PUSH) as change:
         if change.scope.sources.filter(title=title).exists():
             raise Refusal(
                 "This scope already has a source with that title. Open it to add a revision.",
@@ -79,9 +79,9 @@ def add_source(
 
 
 def revise_source(actor: Actor, *, source_id: str, upload: Upload, stage: bool = False) -> Pushed:
-    source, _ = find(actor, Source.objects.all(), source_id, Right.PROPOSE)
+    source, _ = find(actor, Source.objects.all(), source_id, Right.PUSH)
     _read_ahead(actor, source.scope_id, source.title, upload)
-    with scope_change(actor, source.scope_id, Right.PROPOSE) as change:
+    with scope_change(actor, source.scope_id, Right.PUSH) as change:
         return _revise(change, _live_source(change, source_id), upload, stage)
 
 
@@ -99,7 +99,7 @@ def push_source(
     if every is not None and stage:
         raise Refusal("A staged revision cannot set the heartbeat.", field="every")
     _read_ahead(actor, scope_id, title, upload)
-    right = Right.PROPOSE if every is None or isinstance(actor, Command) else Right.OWN
+    right = Right.PUSH if every is None or isinstance(actor, Command) else Right.OWN
     with scope_change(actor, scope_id, right) as change:
         if every is not None:
             _check_interval(every)
@@ -143,7 +143,7 @@ def request_reconciliation(change: Change, revision: SourceRevision) -> None:
 
 def _read_ahead(actor: Actor, scope_id: str, title: str, upload: Upload) -> None:
     """Reading a document is slow, so it is done before the lock, and only for new bytes."""
-    access_of(actor, scope_id).require(Right.PROPOSE)
+    access_of(actor, scope_id).require(Right.PUSH)
     known = head_revisions().filter(source__scope=scope_id, source__title=title)
     if not known.filter(sha256=upload.sha256).exists():
         upload.passages(title)

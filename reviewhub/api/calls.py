@@ -49,7 +49,7 @@ class Caller:
         return Token(self.token.id, (grant.consumer_id or "") if grant else "")
 
     def require(self, right: TokenRight) -> None:
-        """For a right that no role of a scope stands for, or a route about no one scope."""
+        """For a route about no one scope."""
         if right not in self.token.rights:
             raise Forbidden(f"This needs a token with the {right} right.")
 

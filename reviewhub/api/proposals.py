@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ninja import Query, Router, Status
 from pydantic import Field
 
+from reviewhub.actions.blind_quotes import without_verdict
 from reviewhub.actions.drafting import Draft
 from reviewhub.actions.evidence import propose_unsourced
 from reviewhub.actions.proposals import Repeated, propose
@@ -83,10 +84,11 @@ def _propose(actor: Token, scope: Scope, body: NewProposal) -> Proposal:
     if not scope.sources.filter(id=body.source_id).exists():
         raise NotVisible
     draft = Draft(body.claim, body.kind, body.quote, body.is_pointer, valid_from=body.valid_from)
+    draft = without_verdict(actor, body.source_id, draft)
     try:
         return propose(actor, source_id=body.source_id, draft=draft)
     except Refusal as refusal:
-        # A person is shown the closest passage. For a token, that would be a way to read it.
+        # Without the closest passage, in case the source was revised just now.
         if str(refusal).startswith(_MISQUOTED):
             raise Refusal(_MISQUOTED, field="quote") from None
         raise

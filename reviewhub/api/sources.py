@@ -13,9 +13,8 @@ from reviewhub.api.calls import IDEMPOTENT, Call, once
 from reviewhub.api.scopes import Withdrawal, Withdrawn
 from reviewhub.api.shapes import Id, In, Out, Page, Paging, Time, page_of
 from reviewhub.models import Scope, Source
-from reviewhub.models.tokens import TokenRight
-from reviewhub.queries.access import Right, find, live_grants
-from reviewhub.queries.refusals import NotVisible, Refusal
+from reviewhub.queries.access import Right, find
+from reviewhub.queries.refusals import Refusal
 
 router = Router(by_alias=True)
 
@@ -81,9 +80,7 @@ def list_sources(request: Call, scope_id: Id, query: Query[SourceFilter]) -> Any
 @router.post("/scopes/{scope_id}/sources", response=Pushed, openapi_extra=IDEMPOTENT)
 def push_source(request: Call, scope_id: Id, body: Push) -> Any:
     """Needs `push`. Adds, revises or confirms the source with this title."""
-    if not live_grants(request.auth.token.id).filter(scope=scope_id).exists():
-        raise NotVisible
-    request.auth.require(TokenRight.PUSH)
+    find(request.auth.actor, Scope.objects.all(), scope_id, Right.PUSH)
 
     def push() -> dict[str, Any]:
         pushed = sources.push_source(

@@ -1,5 +1,6 @@
 """Beginning a browser session, and asking again who it is before something irreversible."""
 
+from datetime import timedelta
 from time import time
 
 from allauth.account.authentication import get_authentication_records
@@ -11,8 +12,11 @@ from django.contrib.auth import logout
 from django.http import HttpRequest, HttpResponse
 
 from reviewhub.models import Person
+from reviewhub.queries.identities import BY_OIDC
 
 RECENT_SECONDS = 300
+# The provider does not say when it shuts someone out, so it is asked again each day.
+OIDC_SESSION = timedelta(hours=12)
 
 
 def begin_session(
@@ -20,6 +24,8 @@ def begin_session(
 ) -> HttpResponse:
     """Through allauth, so that a second factor is still asked for. `at` is now by default."""
     logout(request)
+    if method == BY_OIDC:
+        request.session.set_expiry(OIDC_SESSION)
     record_authentication(request, person, method, at=at)
     response: HttpResponse = perform_login(request, person, redirect_url=landing)
     return response

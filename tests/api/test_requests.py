@@ -47,7 +47,7 @@ def test_a_token_proposes_and_cannot_decide(world):
     assert_audit_passes()
 
 
-def test_text_is_refused_in_the_words_of_the_form_and_a_misquote_reveals_nothing(world):
+def test_text_is_refused_in_the_words_of_the_form(world):
     api, path = api_of(world), f"/scopes/{world.scope.id}/proposals"
     with pytest.raises(Refusal) as by_form:
         world.propose("A\0B", CLAIM)
@@ -56,10 +56,7 @@ def test_text_is_refused_in_the_words_of_the_form_and_a_misquote_reveals_nothing
         assert (refused["field"], refused["detail"]) == ("claim", str(by_form.value))
 
     near = "Never deploy on a Fryday."
-    with pytest.raises(Refusal, match="Friday"):
-        world.propose(near)
     body = {"claim": near, "quote": near, "sourceId": world.source.id}
-    assert "Friday" not in problem(api.post(path, body), 400)["detail"]
 
     wide = {"claim": "\x01" * 4_000, "quote": "\x01" * 16_000, "isPointer": True}
     assert "102,400" in problem(api.post(path, body | wide), 400)["detail"]

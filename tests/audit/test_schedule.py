@@ -16,16 +16,17 @@ from django.test import Client
 from reviewhub.actions.accounts import FAILURES_JOURNALED_PER_HOUR, note_failed_sign_in
 from reviewhub.actions.change import site_change
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
+from reviewhub.actions.keys import allow_rotation, ask_to_rotate, rotate_key
 from reviewhub.cli.main import main
 from reviewhub.formats.checkpoint import open_checkpoint
 from reviewhub.formats.merkle import verify_consistency
 from reviewhub.jobs.audit import audit_if_due, run_audit
 from reviewhub.models import Approval, Entry, JournalHead, Membership
 from reviewhub.models.journal import Audit, SignedCheckpoint
-from reviewhub.queries.actors import SYSTEM
+from reviewhub.queries.actors import COMMAND, SYSTEM
 from reviewhub.queries.installation import keys
 from tests.support.audit import assert_audit_passes
-from tests.support.world import PASSWORD, actions, at_once, client_of
+from tests.support.world import PASSWORD, actions, at_once, client_of, token_of
 
 
 def test_checkpoints_are_signed_when_due_mailed_once_and_proved(world, settings, mailoutbox):
@@ -103,8 +104,12 @@ def test_the_commands_across_a_key_rotation(own_keys, world, tmp_path):
     world.stored()
     sign_checkpoint_if_due()
     (saved := tmp_path / "checkpoint").write_bytes(SignedCheckpoint.objects.get().note.encode())
-    old, new = run("key"), run("key", "--rotate")
-    assert old != new == run("key")
+    old = run("key")
+    link, address = ask_to_rotate(COMMAND)
+    allow_rotation(world.admin, token=token_of(address))
+    rotate_key(COMMAND, link)
+    new = run("key")
+    assert old != new
     assert run("key", "--all") == new + old
     detail = json.loads(Entry.objects.get(action="key.rotated").detail)
     assert detail == {"key": new.strip(), "retired": old.strip()}

@@ -61,12 +61,18 @@ KEPT = {
     "hashes of salted or keyed values": {
         "reviewhub.Entry": "header nodes",
         "reviewhub.JournalHead": "origin peaks",
+        "reviewhub.RemovalBatch": "sha256 unwritten",
         "reviewhub.SignedCheckpoint": "note",
         "reviewhub.ErasedFingerprint": "fingerprint",
         "reviewhub.IdempotencyKey": "key_mac request_mac",
     },
     "may quote a provider's error, and is cleared when the work ends or is cancelled": {
         "reviewhub.Operation": "note"
+    },
+    "always empty: an identity is kept as `Identity`, and no provider's token is kept": {
+        "socialaccount.SocialApp": "provider provider_id name client_id secret key settings",
+        "socialaccount.SocialAccount": "provider uid extra_data",
+        "socialaccount.SocialToken": "token token_secret",
     },
     "deleted on release, which must come before erasure": {"reviewhub.LegalHold": "reason"},
 }
