@@ -8,6 +8,15 @@ from reviewhub.models.proposals import Proposal
 from reviewhub.models.scopes import Kind, Scope, Store
 from reviewhub.models.sources import Permission, SourceRevision
 
+# The few rows that a filter by standing can find have indexes of their own.
+STOPPED = (
+    Q(withdrawn_at__isnull=False)
+    | Q(erased_at__isnull=False)
+    | Q(disputed_at__isnull=False)
+    | Q(superseded_by__isnull=False)
+)
+UNUSUAL = Q(confirmed_at=None) | ~Q(status="active") | Q(valid_from__gt=F("checked_at"))
+
 
 class Record(models.Model):
     id = IdField(primary_key=True)
@@ -26,7 +35,8 @@ class Record(models.Model):
                 fields=["withdrawn_at"],
                 condition=Q(withdrawn_at__isnull=False, erased_at=None),
                 name="records_awaiting_erasure",
-            )
+            ),
+            models.Index(fields=["scope", "head"], condition=STOPPED, name="stopped_records"),
         ]
 
 
@@ -71,6 +81,7 @@ class Revision(models.Model):
         ]
         indexes = [
             models.Index(fields=["scope", "id"], name="revisions_of_scope"),
+            models.Index(fields=["scope", "id"], condition=UNUSUAL, name="unusual_revisions"),
             models.Index(fields=["watch_at", "expires_at"], name="revisions_to_watch"),
             models.Index(
                 F("scope"), Coalesce("watched_expiry", "expires_at"), name="revisions_by_expiry"

@@ -1,5 +1,6 @@
 """What a run holds, where it stands and what it cost: all derived from its rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -78,21 +79,25 @@ def run_of(delivery: Delivery) -> Run:
 
 
 def spent_this_month(scope_id: str | None, now: datetime) -> int:
+    """With no scope, all count."""
+    return spend_by_scope(Q() if scope_id is None else Q(scope=scope_id), now).total()
+
+
+def spend_by_scope(within: Q, now: datetime) -> Counter[str]:
     """Cents since the first of the month, UTC. A session of unknown cost counts at its cap.
 
-    So does a paid work session, in which the caller can go on spending. With no scope, all count.
+    So does a paid work session, in which the caller can go on spending.
     """
     first = now.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
-    within = Q() if scope_id is None else Q(scope_id=scope_id)
     sends = Send.objects.filter(within, marked_at__gte=first).exclude(stop_reason=NOT_SENT)
     known = Coalesce("cost_cents", "cap_cents")
     open_ended = When(
         delivery__kind=Delivery.Kind.WORK, consumer__workspace__is_local=False, then=F("cap_cents")
     )
-    inbox = InboxSession.objects.filter(within, started_at__gte=first)
-    paid = sends.filter(cap_cents__gt=0)
-    total: int = paid.aggregate(cents=Sum(Case(open_ended, default=known), default=0))["cents"]
-    return total + int(inbox.aggregate(cents=Sum(known, default=0))["cents"])
+    paid = sends.filter(cap_cents__gt=0).values_list("scope")
+    inbox = InboxSession.objects.filter(within, started_at__gte=first).values_list("scope")
+    spend = Counter[str](dict(paid.annotate(cents=Sum(Case(open_ended, default=known)))))
+    return spend + Counter(dict(inbox.annotate(cents=Sum(known))))
 
 
 def model_of(consumer: Consumer) -> str:

@@ -10,7 +10,7 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from reviewhub.models import Hold, JournalHead, Proposal, Revision, Scope, Send
 from reviewhub.models.journal import Audit
-from reviewhub.queries.deliveries import spent_this_month
+from reviewhub.queries.deliveries import spend_by_scope
 from reviewhub.queries.lifecycle import ownerless_scopes
 from reviewhub.queries.needs import Tally, expiring, first_id_at, in_use
 from reviewhub.queries.proofs import latest_checkpoint
@@ -70,9 +70,10 @@ def spending(scope_ids: Sequence[str], now: datetime) -> list[Bar]:
     scopes = Scope.objects.filter(id__in=scope_ids).alias(
         last=Subquery(marked.order_by("-marked_at").values("marked_at")[:1])
     )
-    bars = []
-    for scope in scopes.order_by(F("last").desc(nulls_last=True), "name")[:SPEND_BARS]:
-        cents, cap = spent_this_month(scope.id, now), scope.monthly_cap_cents
+    shown = list(scopes.order_by(F("last").desc(nulls_last=True), "name")[:SPEND_BARS])
+    bars, spend = [], spend_by_scope(Q(scope__in=shown), now)
+    for scope in shown:
+        cents, cap = spend[scope.id], scope.monthly_cap_cents
         text = f"${cents / 100:,.2f} of ${cap / 100:,.2f}"
         bars.append(Bar(scope.name, text, min(100, ceil(100 * cents / max(cap, 1)))))
     return bars

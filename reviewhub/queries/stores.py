@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import Count, Q, QuerySet
 
 from reviewhub.formats.digests import sha256_hex
-from reviewhub.models import Revision, Scope, Store, Workspace
+from reviewhub.models import Record, Revision, Scope, Store, Workspace
 from reviewhub.models.stores import KeptVersion, StoreState
 from reviewhub.provider.shapes import MemoryVersion
 from reviewhub.queries.access import Access, Right, access_of, is_admin
@@ -61,13 +61,12 @@ class Fullness:
         return self.full or self.count >= NEARLY_FULL * self.capacity
 
 
-def stores_of(scope: Scope) -> list[tuple[Store, Fullness]]:
-    stores = scope.stores.select_related("state", "workspace", "inbox").annotate(
-        count=Count("records")
-    )
+def with_fullness(stores: Collection[Store]) -> list[tuple[Store, Fullness]]:
+    records = Record.objects.filter(store__in=stores)
+    counts = dict(records.values_list("store").annotate(count=Count("*")))
     return [
-        (store, Fullness(store.count, bool(state_of(store).full_at)))
-        for store in stores.order_by("-id")
+        (store, Fullness(counts.get(store.id, 0), bool(state_of(store).full_at)))
+        for store in stores
     ]
 
 

@@ -83,17 +83,23 @@ class Page(Generic[Row]):
 
 
 def paged(
-    request: HttpRequest, rows: QuerySet[Any, Row], *, newest_first: bool = False
+    request: HttpRequest,
+    rows: QuerySet[Any, Row],
+    *,
+    newest_first: bool = False,
+    size: int = PAGE_SIZE,
 ) -> Page[Row]:
     """One page of rows in ID order. Its cost does not depend on how far in it is."""
     after = as_id(request.GET.get("after"))
-    found: list[Any] = list(rows_after(rows, after, descending=newest_first)[: PAGE_SIZE + 1])
-    return page_of(request, found, lambda row: row["id"] if isinstance(row, dict) else row.id)
+    found: list[Any] = list(rows_after(rows, after, descending=newest_first)[: size + 1])
+    return page_of(request, found, lambda row: row["id"] if isinstance(row, dict) else row.id, size)
 
 
-def page_of(request: HttpRequest, found: list[Row], key: Callable[[Row], object]) -> Page[Row]:
+def page_of(
+    request: HttpRequest, found: list[Row], key: Callable[[Row], object], size: int = PAGE_SIZE
+) -> Page[Row]:
     """`found` has one row more than a page if there is a next one."""
     query = request.GET.copy()
     first = f"?{query.urlencode()}" if query.pop("after", None) else ""
-    query["after"] = str(key(found[PAGE_SIZE - 1])) if len(found) > PAGE_SIZE else ""
-    return Page(found[:PAGE_SIZE], f"?{query.urlencode()}" if query["after"] else "", first)
+    query["after"] = str(key(found[size - 1])) if len(found) > size else ""
+    return Page(found[:size], f"?{query.urlencode()}" if query["after"] else "", first)

@@ -16,7 +16,8 @@ from reviewhub.queries.lifecycle import expiry_of, open_disputes, open_proposals
 from reviewhub.queries.progress import progress_of
 from reviewhub.queries.questions import saved_questions
 from reviewhub.queries.recipients import latest_sends
-from reviewhub.queries.standing import RETIRED, WAITING, Standing, head_revisions_of, with_standing
+from reviewhub.queries.standing import RETIRED, Standing, head_revisions_of, with_standing
+from reviewhub.queries.standing_filter import having
 from reviewhub.text.diff import word_diff
 from reviewhub.web.pages import page, paged
 from reviewhub.web.runs import run_terms
@@ -29,9 +30,11 @@ FILTERS = [each for each in Standing if each not in (Standing.REPLACED, Standing
 def records(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     scope, context = open_scope(user, scope_id, Right.READ, "records")
     chosen = next((each for each in FILTERS if each == request.GET.get("standing")), None)
-    revisions = scope.revisions.all() if chosen in WAITING else head_revisions_of(scope_id)
-    matching = with_standing(revisions, timezone.now())
-    rows = (matching.filter(standing=chosen) if chosen else matching).values(
+    now = timezone.now()
+    found = (
+        having(scope, chosen, now) if chosen else with_standing(head_revisions_of(scope_id), now)
+    )
+    rows = found.values(
         "id", "record_id", "kind", "standing", "proposal__claim", "source_revision__source__title"
     )
     listed = paged(request, rows, newest_first=True)

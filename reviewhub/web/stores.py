@@ -15,13 +15,15 @@ from reviewhub.provider.shapes import StoreInfo
 from reviewhub.queries.access import Right, find, require_admin
 from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import NotVisible, Refusal
-from reviewhub.queries.stores import Opened, open_store, stores_of
+from reviewhub.queries.stores import Opened, open_store, with_fullness
 from reviewhub.web import memories
 from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import Form, render_form
 from reviewhub.web.history import listed_page
-from reviewhub.web.pages import PAGE_SIZE, page
+from reviewhub.web.pages import PAGE_SIZE, page, paged
 
+# Each costs a request to the provider.
+STORES_SHOWN = 12
 DRIFT = (
     Hold.Reason.STORE_DIFFERS,
     Hold.Reason.WRITE_CONFLICT,
@@ -53,9 +55,10 @@ def scope_stores(request: HttpRequest, user: User, scope_id: str) -> HttpRespons
             made = create_store(user, scope.workspace, scope, **form.cleaned_data)
             messages.success(request, "Inbox store created.")
             return redirect("store", scope.workspace_id, made.id)
-    stores = stores_of(scope)
-    infos, problem = infos_of([store for store, _ in stores])
-    rows = [(store, infos.get(store.id), fullness) for store, fullness in stores]
+    stores = scope.stores.select_related("state", "workspace", "inbox")
+    listed = paged(request, stores, newest_first=True, size=STORES_SHOWN)
+    infos, problem = infos_of(listed.rows)
+    rows = [(each, infos.get(each.id), fullness) for each, fullness in with_fullness(listed.rows)]
     checks = scope.operations.filter(kind=Operation.Kind.CHECK_DRIFT)
     holds = scope.holds.filter(cleared_at=None, reason__in=DRIFT).defer("found")
     return render_form(
@@ -66,6 +69,7 @@ def scope_stores(request: HttpRequest, user: User, scope_id: str) -> HttpRespons
         can=can,
         tab="stores",
         rows=rows,
+        page=listed,
         problem=problem,
         check=checks.exclude(plan__has_key="foreign").order_by("id").first(),
         holds=holds.select_related("revision__proposal").order_by("id")[:PAGE_SIZE],

@@ -2,7 +2,6 @@ from reviewhub.actions.accounts import invite_to_site
 from reviewhub.actions.members import invite
 from reviewhub.actions.scopes import create_scope
 from reviewhub.actions.workspaces import add_workspace
-from reviewhub.queries.overview import SPEND_BARS
 from reviewhub.queries.people import usable_link
 from tests.support.world import PASSWORD, token_of
 from tests.web.matrix.stage import ADMIN, EVERYONE, HOSTILE, MEMBERS, OWNER, SIGNED_IN, Case
@@ -49,8 +48,7 @@ def workspace(stage, name):
 
 def grow(stage):
     world = stage.world
-    # The home page draws the spend of at most SPEND_BARS scopes, each with its own sums.
-    for _ in range(SPEND_BARS):
+    for _ in range(2):
         email = f"more{stage.local.scopes.count()}@example.com"
         world.member("reviewer", "auditor")
         invite(world.owner, scope_id=stage.scope.id, email=email, roles=["owner"])
