@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from anthropic import Anthropic
+from anthropic.resources import beta
 
 from reviewhub.provider.file_tools import FILE_TOOLS, TOOLSET
 from reviewhub.provider.replies import identified, required
@@ -14,7 +15,7 @@ from reviewhub.provider.wire import PAGE_SIZE, given, pages, read, write
 
 class Agents:
     def __init__(self, sdk: Anthropic) -> None:
-        self._api = sdk.beta.agents.with_raw_response
+        self._api = beta.Agents(sdk).with_raw_response
 
     def create_sealed(self, name: str, model: str, system: str, metadata: dict[str, str]) -> Json:
         return self._create(name, model, system, metadata, [])

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from anthropic import Anthropic
+from anthropic.resources import beta
 
 from reviewhub.provider.replies import BrokenReply, identified, moment, optional, required
 from reviewhub.provider.sessions import CLOCK_SKEW
@@ -23,7 +24,7 @@ TOKEN_COUNTS = (
 
 class Dreams:
     def __init__(self, sdk: Anthropic) -> None:
-        self._api = sdk.beta.dreams.with_raw_response
+        self._api = beta.Dreams(sdk).with_raw_response
 
     def create(
         self, *, store_id: str, session_ids: Sequence[str], model: str, instructions: str

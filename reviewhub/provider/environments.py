@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from anthropic import Anthropic
+from anthropic.resources import beta
 
 from reviewhub.provider.replies import identified, required
 from reviewhub.provider.shapes import Json
@@ -13,7 +14,7 @@ from reviewhub.provider.wire import PAGE_SIZE, pages, read, write
 
 class Environments:
     def __init__(self, sdk: Anthropic) -> None:
-        self._api = sdk.beta.environments.with_raw_response
+        self._api = beta.Environments(sdk).with_raw_response
 
     def create_sealed(self, name: str, metadata: dict[str, str]) -> Json:
         return write(

@@ -53,6 +53,8 @@ def find_session(scratch: Scratch) -> None:
         "The agent's sessions do not include it.",
     )
     expect([each["id"] for each in found] == [session_id], "More than one session was found.")
+    recent = scratch.provider.sessions.made_since(scratch.started)
+    expect(any(each["id"] == session_id for each in recent), "A list by time does not show it.")
 
 
 def echo_message(scratch: Scratch) -> None:
@@ -203,7 +205,7 @@ ASSUMPTIONS: dict[str, Callable[[Scratch], str | None]] = {
     "A sealed environment passes the isolation check": seal_environment,
     "A sealed agent passes the isolation check": seal_agent,
     "A session reports its agent, environment and cap, and nothing unknown": seal_session,
-    "A session is found by its metadata": find_session,
+    "A session is found by its time and metadata": find_session,
     "A message comes back byte for byte": echo_message,
     "A turn ends in an answer, with only known events": end_turn,
     "Events report tokens and cost": report_usage,
