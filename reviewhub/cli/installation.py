@@ -31,11 +31,13 @@ def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[No
 
     from reviewhub.cli.keys import require_own_keys
     from reviewhub.cli.locks import only_migration, only_server
+    from reviewhub.cli.memory import share_one_heap
     from reviewhub.logs import log_what_python_would_print
     from reviewhub.queries.refusals import Refusal
 
     if serving:
         log_what_python_would_print()
+        share_one_heap()
     # With Redis, there may be any number of each.
     alone = serving and not settings.REDIS_URL
     try:

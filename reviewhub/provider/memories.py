@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from anthropic import Anthropic, omit
+from anthropic.resources import beta
 
 from reviewhub.provider.errors import Refused
 from reviewhub.provider.replies import BrokenReply, content_of, identified, required
@@ -14,7 +15,7 @@ from reviewhub.provider.wire import FULL_PAGE_SIZE, PAGE_SIZE, given, pages, rea
 
 class Memories:
     def __init__(self, sdk: Anthropic) -> None:
-        self._api = sdk.beta.memory_stores.memories.with_raw_response
+        self._api = beta.MemoryStores(sdk).memories.with_raw_response
 
     def create(self, store_id: str, path: str, content: bytes) -> Memory:
         return write(

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from anthropic import Anthropic
+from anthropic.resources import beta
 
 from reviewhub.provider.replies import identified, moment, optional, required
 from reviewhub.provider.shapes import StoreInfo
@@ -14,7 +15,7 @@ from reviewhub.provider.wire import PAGE_SIZE, given, pages, read, write
 
 class Stores:
     def __init__(self, sdk: Anthropic) -> None:
-        self._api = sdk.beta.memory_stores.with_raw_response
+        self._api = beta.MemoryStores(sdk).with_raw_response
 
     def create(
         self, name: str, description: str = "", metadata: dict[str, str] | None = None

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from anthropic import Anthropic
+from anthropic.resources import beta
 
 from reviewhub.provider.replies import (
     BrokenReply,
@@ -23,7 +24,7 @@ ACTOR_ID_KEYS = ("api_key_id", "session_id", "user_id", "service_account_id")
 
 class Versions:
     def __init__(self, sdk: Anthropic) -> None:
-        self._api = sdk.beta.memory_stores.memory_versions.with_raw_response
+        self._api = beta.MemoryStores(sdk).memory_versions.with_raw_response
 
     def list(
         self,
