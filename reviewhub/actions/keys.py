@@ -1,6 +1,6 @@
 """The journal's account of the installation's keys."""
 
-from reviewhub.actions.change import site_change
+from reviewhub.actions.change import SiteChange, site_change
 from reviewhub.actions.links import cancel_links, issue_link, spend_link
 from reviewhub.formats.dsse import encode_public_key
 from reviewhub.models import Entry, Link, Person
@@ -55,7 +55,11 @@ def rotate_key(actor: Command, link: Link) -> None:
     if link.purpose != Link.Purpose.KEY_ROTATION or allowed is None:
         raise Refusal("No admin allowed the rotation in time. The key is unchanged.")
     with site_change(actor) as change:
-        ring = keys()
-        ring.rotate()
-        new, old = map(encode_public_key, ring.public_keys[:2])
-        change.log("key.rotated", own_keys_id(), related=[allowed.actor_id], key=new, retired=old)
+        rotate_in(change, allowed.actor_id)
+
+
+def rotate_in(change: SiteChange, *allowed_by: str) -> None:
+    ring = keys()
+    ring.rotate()
+    new, old = map(encode_public_key, ring.public_keys[:2])
+    change.log("key.rotated", own_keys_id(), related=allowed_by, key=new, retired=old)

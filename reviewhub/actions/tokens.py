@@ -169,11 +169,11 @@ def _has_lapsed(token: ApiToken) -> bool:
 def revoke_token(user: User, *, token_id: str) -> str:
     """Returns the ID of a scope that lists the token."""
     with scope_change(user, _controlling_scope(user, token_id), Right.READ) as change:
-        _revoke(change, token_id)
+        revoke_in(change, token_id)
     return change.scope_id
 
 
-def _revoke(change: SiteChange, token_id: str) -> None:
+def revoke_in(change: SiteChange, token_id: str) -> None:
     if ApiToken.objects.filter(id=token_id, revoked_at=None).update(revoked_at=change.now):
         change.log("token.revoked", token_id)
 
@@ -183,12 +183,12 @@ def end_lapsed_tokens(change: SiteChange, person_id: str) -> None:
     tokens = ApiToken.objects.filter(made_by=person_id, revoked_at=None, expires_at__gt=change.now)
     for token in tokens.select_related("made_by"):
         if _has_lapsed(token):
-            _revoke(change, token.id)
+            revoke_in(change, token.id)
 
 
 def revoke_tokens_of(change: SiteChange, person_id: str) -> None:
     for token in ApiToken.objects.filter(made_by=person_id, revoked_at=None):
-        _revoke(change, token.id)
+        revoke_in(change, token.id)
 
 
 def note_use(token: ApiToken) -> None:
