@@ -10,13 +10,9 @@ OUTSIDE_THE_FOLDER = ("REVIEWHUB_URL", "DATABASE_URL", "REVIEWHUB_FILES")
 
 
 @contextmanager
-def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[None]:
-    """Sets Django up, and turns a refusal or an unusable installation into exit code 1.
-
-    `serving` is for a process that keeps running: web, worker or scheduler.
-    """
+def started() -> Iterator[None]:
+    """Sets Django up, and turns a refusal or an unusable installation into exit code 1."""
     import django
-    from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
     from django.db import DatabaseError
 
@@ -29,26 +25,10 @@ def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[No
     except (StorageError, OSError, ImproperlyConfigured) as error:
         raise click.ClickException(str(error)) from None
 
-    from reviewhub.cli.keys import require_own_keys
-    from reviewhub.cli.locks import only_migration, only_server
-    from reviewhub.cli.memory import share_one_heap
-    from reviewhub.logs import log_what_python_would_print
     from reviewhub.queries.refusals import Refusal
 
-    if serving:
-        log_what_python_would_print()
-        share_one_heap()
-    # With Redis, there may be any number of each.
-    alone = serving and not settings.REDIS_URL
     try:
-        with only_server() if alone else nullcontext():
-            with only_migration() if migrate else nullcontext():
-                _prepare_database(migrate=migrate)
-                require_own_keys(adopt=migrate)
-            _require_latest_keys()
-            if serving and settings.REDIS_URL:
-                _require_shared_parts()
-            yield
+        yield
     except (Refusal, StorageError) as refusal:
         raise click.ClickException(str(refusal)) from None
     except DatabaseError as error:
@@ -57,11 +37,44 @@ def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[No
         raise click.ClickException(f"The database cannot be used: {summary}") from None
 
 
+@contextmanager
+def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[None]:
+    """Starts, and refuses unless the database, the keys and this version belong together.
+
+    `serving` is for a process that keeps running: a web process or a worker.
+    """
+    with started():
+        from django.conf import settings
+
+        from reviewhub.cli.keys import require_own_keys
+        from reviewhub.cli.locks import only_migration, only_server
+        from reviewhub.cli.memory import share_one_heap
+        from reviewhub.logs import log_what_python_would_print
+
+        if serving:
+            log_what_python_would_print()
+            share_one_heap()
+        # With Redis, there may be any number of each.
+        alone = serving and not settings.REDIS_URL
+        with only_server() if alone else nullcontext():
+            with only_migration() if migrate else nullcontext():
+                _prepare_database(migrate=migrate)
+                require_own_keys(adopt=migrate)
+            _require_latest_keys()
+            if serving and settings.REDIS_URL:
+                _require_shared_parts()
+            yield
+
+
 def _prepare_database(*, migrate: bool) -> None:
     from django.core.management import call_command
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
+    from reviewhub.queries.restores import restore_is_unfinished
+
+    if restore_is_unfinished():
+        raise click.ClickException("A restore into this database has not finished. Run it again.")
     executor = MigrationExecutor(connection)
     loader = executor.loader
     if any(
