@@ -107,13 +107,13 @@ def test_send_without_gives_both_agents_the_same_bytes(world, sent):
         assert (reasons(), supplied(world)) == ([], [[kept.content]] * 2)
 
 
-def test_one_unusable_file_holds_only_its_own_record(world, caplog):
+def test_one_unusable_file_delays_only_its_own_record(world, caplog):
     bad, good = world.approve(world.propose()), world.approve(world.propose(FRIDAY))
     snapshot_path(bad).mkdir(parents=True)
     work()
-    assert (reasons(), standing_of(good)) == (["worker_failed"], "current")
+    assert (reasons(), standing_of(good)) == ([], "current")
+    assert standing_of(bad) == "storing"
     assert bad.sha256 not in caplog.text
-    caplog.clear()
     snapshot_path(bad).rmdir()
-    remedy(world, "worker_failed", "retry")
+    work()
     assert standing_of(bad) == "current"

@@ -1,0 +1,1 @@
+"""The checks of `reviewhub doctor`. They change nothing but a probe file of their own."""
