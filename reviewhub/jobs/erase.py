@@ -30,6 +30,7 @@ from reviewhub.provider.errors import ProviderError
 from reviewhub.queries.attempts import may_still_land, open_attempts
 from reviewhub.queries.installation import files, snapshot_folder
 from reviewhub.queries.removal import proposals_of, sends_with
+from reviewhub.queries.restores import found_with
 
 Step = Erasure.Step
 READER_IN_THE_WAY = Later("Waiting for a reader of the database to finish.", timedelta(seconds=1))
@@ -131,7 +132,7 @@ def _next_store(operation: Operation, erasure: Erasure) -> bool:
 
 def _next_sessions(operation: Operation, erasure: Erasure) -> Later | bool:
     ids = _next_items(erasure)
-    rows = sends_with(_revisions(ids))
+    rows = sends_with(_revisions(ids)) | found_with(ids)
     if not ids and erasure.kind == Erasure.Kind.SCOPE:
         rows = erasure.scope.sends.all()
     unsure = Operation.objects.filter(send=OuterRef("id"), unsure_since__isnull=False)
