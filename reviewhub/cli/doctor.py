@@ -27,7 +27,11 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
 @click.option("--live", is_flag=True, help="Instead, try every provider call on scratch objects.")
 @click.option("--workspace", help="With --live: the workspace's name, if there are several.")
 @click.option("--model", help="With --live: the model. The default is the workspace's first.")
-@click.option("--no-dream", is_flag=True, help="With --live: leave out the one uncapped call.")
+@click.option(
+    "--dream/--no-dream",
+    default=None,
+    help="With --live: try a dream, whose cost has no cap. Off by default with --yes.",
+)
 @click.option("--yes", is_flag=True, help="With --live: accept the cost without being asked.")
 def doctor(
     as_json: bool,
@@ -35,13 +39,13 @@ def doctor(
     live: bool,
     workspace: str | None,
     model: str | None,
-    no_dream: bool,
+    dream: bool | None,
     yes: bool,
 ) -> None:
     """Check the installation, and say how to fix what is wrong."""
-    if scope_ids if live else (workspace or model or no_dream or yes):
+    if scope_ids if live else (workspace or model or dream is not None or yes):
         raise click.UsageError(
-            "--workspace, --model, --no-dream and --yes need --live, and --scope excludes it."
+            "--workspace, --model, --dream and --yes need --live, and --scope excludes it."
         )
     checks: list[Check] = []
 
@@ -51,8 +55,9 @@ def doctor(
             _show(check)
 
     if live:
+        dreaming = not yes if dream is None else dream
         with installation():
-            _try_live(_workspace(workspace), model, report, dreaming=not no_dream, agreed=yes)
+            _try_live(_workspace(workspace), model, report, dreaming=dreaming, agreed=yes)
     else:
         for check in _check_up(scope_ids):
             report(check)

@@ -262,10 +262,11 @@ def test_the_command_states_the_cost_and_asks_before_any_request(world, monkeypa
     for answer in ("n\n", "\n", ""):
         declined = run(input=answer)
         assert (declined.exit_code, "capped at 25 US cents" in declined.stderr) == (1, True)
+        assert "A dream cannot be capped" in declined.stderr
     assert not world.provider.requests
 
     before = left_at(world.provider)
-    done = run("--json", "--no-dream", "--yes")
+    done = run("--json", "--yes")
     report = json.loads(done.stdout)
     assert (done.exit_code, report["ok"]) == (0, True), report
     assert [each["state"] for each in report["checks"]].count("skipped") == 1

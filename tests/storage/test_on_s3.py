@@ -91,7 +91,9 @@ def test_an_outage_only_delays_writes_runs_imports_and_erasures(s3, world, outag
 
     erasure = start_erasure(world, revision.record)
     with outage():
-        pass
+        work()
+        erasure.refresh_from_db()
+        assert not erasure.finished_at
     erasure.refresh_from_db()
     assert erasure.finished_at
     assert revision.sha256.encode() not in s3.everything()

@@ -138,7 +138,7 @@ def name_author(scratch: Scratch) -> None:
 
 def cancel_dream(scratch: Scratch) -> None:
     if not scratch.dreaming:
-        raise NotTried("Left out by --no-dream.")
+        raise NotTried("Its cost has no cap. Pass --dream to try it.")
     dreams = scratch.provider.dreams
     session_ids = [need(scratch.inbox_session_id, "a session with a store")]
     made = scratch.make(
