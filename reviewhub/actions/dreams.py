@@ -22,6 +22,7 @@ from reviewhub.models.inbox import Dream
 from reviewhub.provider.shapes import DreamInfo
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
+from reviewhub.queries.deliveries import spent_this_month
 from reviewhub.queries.inbox import (
     DREAMING,
     MAX_DREAM_SESSIONS,
@@ -54,6 +55,8 @@ def start_dream(
         if not known_sessions(change.scope).keys() >= set(chosen):
             raise Refusal("A dream may read only this scope's sessions.", field="session_ids")
         require_allowed_model(change, model, "model")
+        if spent_this_month(store.scope_id, change.now) >= change.scope.monthly_cap_cents:
+            raise Refusal("The scope has reached its monthly cap. An owner can raise it.")
         operation = Operation(kind=Operation.Kind.INBOX)
         dream = Dream(
             scope=change.scope,

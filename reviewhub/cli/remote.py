@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
 
 class Remote:
     """Raises a `ClickException` whose message is the server's own reason."""
@@ -26,6 +28,11 @@ class Remote:
             )
         except (httpx2.InvalidURL, UnicodeError):
             raise click.ClickException("REVIEWHUB_URL or REVIEWHUB_TOKEN is malformed.") from None
+        address = self.http.base_url
+        if address.scheme == "http" and address.host not in LOOPBACK:
+            raise click.ClickException(
+                "REVIEWHUB_URL must begin with https://, or the token would travel unencrypted."
+            )
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         import httpx2

@@ -6,7 +6,6 @@ from typing import Any
 from allauth.account import signals
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.urls import urlpatterns as allauth_patterns
-from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa import signals as mfa_signals
 from allauth.mfa.models import Authenticator
 from django.conf import settings
@@ -42,12 +41,6 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         if not settings.PASSWORDS:
             raise ValidationError("Passwords are turned off here.")
         super().pre_authenticate(request, **credentials)
-
-    def login(self, request: HttpRequest, user: Person) -> None:
-        # allauth looks only before the second factor, and they may have been deactivated since.
-        if not user.is_active:
-            raise ImmediateHttpResponse(self.respond_user_inactive(request, user))
-        super().login(request, user)
 
     def is_reauthentication_required(self, **_: Any) -> bool:
         return not proved_recently(self.request)

@@ -74,7 +74,7 @@ def state_of(request: HttpRequest) -> dict[str, Any]:
     """Only once, and only in the browser that set out. The errand is its `data`."""
     state = unstash_state(request, state_id=request.GET.get("state", ""), provider_id=BY_OIDC)
     if state is None:
-        raise Refusal("That sign-in took too long, or began in another browser. Start again.")
+        raise Refusal("That sign-in was stopped, took too long or began in another browser.")
     return dict(state)
 
 

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from reviewhub.actions.dreams import cancel_dream
 from reviewhub.jobs.runner import run_operation
-from reviewhub.models import Operation
+from reviewhub.models import InboxSession, Operation
 from reviewhub.queries.refusals import Refusal
 from tests.support.audit import assert_audit_passes
 from tests.support.faults import drop_after_commit, drop_before_commit, status
@@ -90,3 +90,10 @@ def test_a_dream_never_reads_another_scopes_session(desk, world):
     assert step(dream) == "failed"
     assert "not an inbox of this scope" in dream.problem
     assert not list(desk.api.dreams.list())
+
+
+def test_no_dream_starts_once_the_monthly_cap_is_reached(desk, world):
+    session = desk.session(TASK)
+    InboxSession.objects.update(cost_cents=world.scope.monthly_cap_cents)
+    with pytest.raises(Refusal, match="monthly cap"):
+        desk.dream(session.session_id)
