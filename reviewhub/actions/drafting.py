@@ -59,6 +59,13 @@ class Drafter:
         return fingerprint(self._secret, self.revision.source.scope_id, claim)
 
     def fill(self, proposal: Proposal, draft: Draft) -> Proposal:
+        self.check(proposal, draft)
+        known = draft.context
+        prepare(proposal, self._context(proposal) if known is None else known, self._key_secret)
+        return proposal
+
+    def check(self, proposal: Proposal, draft: Draft) -> Proposal:
+        """As `fill`, without working out flags and keys: enough to tell if it would be refused."""
         proposal.scope_id = self.revision.source.scope_id
         proposal.source_revision, proposal.stage = self.revision, self.stage
         proposal.claim = check_text(draft.claim, field="claim", limit=MAX_CLAIM_CHARS)
@@ -74,8 +81,6 @@ class Drafter:
             record_bytes(proposal, _ANY_REVIEWER, timezone.now())
         except InvalidRecord as invalid:
             raise Refusal(f"This would not be a valid record: {invalid}") from None
-        known = draft.context
-        prepare(proposal, self._context(proposal) if known is None else known, self._key_secret)
         return proposal
 
     def _context(self, proposal: Proposal) -> str:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -58,7 +57,7 @@ class Importer:
         self._drafter = lru_cache(maxsize=8)(Drafter)
         self._rule_file = None
         if self.reading.is_rule_file:
-            rules = [self._drafted(row, None) for row in self.reading.rows]
+            rules = [self._drafted(row, None, saving=False) for row in self.reading.rows]
             self._rule_file = RuleFile(actor, scope_id, path.read_bytes(), name, rules)
             self.notes += self._rule_file.notes()
 
@@ -69,7 +68,7 @@ class Importer:
             return
         earlier: Earlier = {}
         for rows in batched(self.reading.rows, CHUNK):
-            yield judge(self.scope_id, self._prepared(rows), earlier)
+            yield judge(self.scope_id, self._prepared(rows, saving=False), earlier)
 
     def run(self, note: Note = lambda _: None, *, skip: int = 0) -> Iterator[list[Outcome]]:
         """Calls `note` inside the transaction of each chunk, and yields the chunk after it."""
@@ -81,7 +80,7 @@ class Importer:
             return
         free_until, secret = 0.0, key_secret()
         for rows in batched(islice(self.reading.rows, skip, None), CHUNK):
-            prepared = self._prepared(rows)
+            prepared = self._prepared(rows, saving=True)
             for each in prepared:
                 if isinstance(each, Claimed) and each.result != Result.PROPOSED:
                     prepare(each.proposal, secret=secret)
@@ -94,12 +93,12 @@ class Importer:
             free_until = time.monotonic() + (time.monotonic() - locked) * _FREE_PER_HELD
             yield outcomes
 
-    def _prepared(self, rows: Sequence[Row | BadRow]) -> list[Outcome]:
+    def _prepared(self, rows: Sequence[Row | BadRow], *, saving: bool) -> list[Outcome]:
         names = [row.source if isinstance(row, Row) else "" for row in rows]
         heads = self._heads(set(names) - {""})
         # Source by source, so that each is read at most once for the chunk.
         order = sorted(range(len(rows)), key=names.__getitem__)
-        drafted = {at: self._drafted(rows[at], heads.get(names[at])) for at in order}
+        drafted = {at: self._drafted(rows[at], heads.get(names[at]), saving=saving) for at in order}
         return [drafted[at] for at in range(len(rows))]
 
     def _heads(self, names: set[str]) -> dict[str, SourceRevision]:
@@ -108,7 +107,7 @@ class Importer:
         heads = list(live.filter(named).select_related("source")) if names else []
         return {x.source.title: x for x in heads} | {x.source_id: x for x in heads}
 
-    def _drafted(self, row: Row | BadRow, head: SourceRevision | None) -> Outcome:
+    def _drafted(self, row: Row | BadRow, head: SourceRevision | None, *, saving: bool) -> Outcome:
         if isinstance(row, BadRow):
             return Problem(Result.BAD, row)
         draft = Draft(row.claim, row.kind, row.quote, valid_from=row.valid_from)
@@ -118,8 +117,11 @@ class Importer:
                 drafter, result = self._drafter(head), Result.UNLOCATED
                 if span := locate(drafter.text, row.quote):
                     quote = drafter.text[span.start : span.end]
-                    found = replace(draft, quote=quote, near=span.start)
-                    return Claimed(Result.PROPOSED, row, drafter.fill(Proposal(), found))
+                    found = Draft(
+                        row.claim, row.kind, quote, near=span.start, valid_from=row.valid_from
+                    )
+                    fill = drafter.fill if saving else drafter.check
+                    return Claimed(Result.PROPOSED, row, fill(Proposal(), found))
             return Claimed(result, row, unsourced(self.scope_id, draft, self._secret))
         except Refusal as refusal:
             return Problem(Result.BAD, row.spoilt_by(str(refusal)))

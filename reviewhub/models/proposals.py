@@ -75,12 +75,12 @@ class Proposal(models.Model):
             )
         ]
         indexes = [
-            models.Index(fields=["state", "id"], name="queue"),
+            # None begins with the state: SQLite would walk it past every other scope's rows.
             models.Index(fields=["scope", "state", "id"], name="queue_of_scope"),
             models.Index(fields=["source_revision", "state", "id"], name="queue_of_source"),
-            models.Index(fields=["kind", "state", "id"], name="queue_of_kind"),
-            models.Index(fields=["purpose", "state", "id"], name="queue_of_purpose"),
-            models.Index(fields=["proposed_by", "state", "id"], name="queue_of_proposer"),
+            models.Index(fields=["kind", "scope", "state", "id"], name="queue_of_kind"),
+            models.Index(fields=["purpose", "scope", "state", "id"], name="queue_of_purpose"),
+            models.Index(fields=["proposed_by", "scope", "state", "id"], name="queue_of_proposer"),
             models.Index(
                 fields=["assignee", "state", "id"],
                 condition=Q(assignee__isnull=False),

@@ -4,8 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum
 
+from django.db.models import QuerySet
+
 from reviewhub.models import Proposal, Record
 from reviewhub.models.erasures import ErasedFingerprint
+from reviewhub.queries.compiled import compiled
 
 
 class Past(Enum):
@@ -37,8 +40,7 @@ def histories(
     scope_id: str, fingerprints: Collection[str], *, stage: str = "", ignoring: str = ""
 ) -> dict[str, History]:
     """By fingerprint. Leaves out other stages' open proposals, and the record `ignoring`."""
-    rows = Proposal.objects.filter(fingerprint__in=fingerprints).exclude(record_key=ignoring)
-    proposals = list(rows.select_related("source_revision__source").order_by("-id"))
+    proposals = _holding(fingerprints, ignoring)
     records = Record.objects.select_related("head").defer("head__content")
     by_id = records.in_bulk({each.record_key for each in proposals})
     found: dict[str, History] = {}
@@ -50,12 +52,23 @@ def histories(
         known = found.get(proposal.fingerprint)
         if known is None or _RANK[past] < _RANK[known.past]:
             found[proposal.fingerprint] = History(past, proposal)
-    erased = ErasedFingerprint.objects.filter(scope_id=scope_id, fingerprint__in=fingerprints)
-    for fingerprint in erased.values_list("fingerprint", flat=True):
+    for fingerprint in _erased(scope_id, fingerprints):
         # A record that still holds the claim is not the one that was erased.
         if fingerprint not in found or found[fingerprint].past != Past.LIVE:
             found[fingerprint] = History(Past.ERASED, None)
     return found
+
+
+@compiled
+def _holding(fingerprints: Collection[str], ignoring: str) -> QuerySet[Proposal]:
+    rows = Proposal.objects.filter(fingerprint__in=fingerprints).exclude(record_key=ignoring)
+    return rows.select_related("source_revision__source").order_by("-id")
+
+
+@compiled
+def _erased(scope_id: str, fingerprints: Collection[str]) -> QuerySet[ErasedFingerprint, str]:
+    erased = ErasedFingerprint.objects.filter(scope_id=scope_id, fingerprint__in=fingerprints)
+    return erased.values_list("fingerprint", flat=True)
 
 
 def _past(proposal: Proposal, record: Record | None) -> Past:

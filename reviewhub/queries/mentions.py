@@ -17,6 +17,10 @@ def terms_among(values: Iterable[Any]) -> set[str]:
     return {each for each in values if isinstance(each, str) and TERM.fullmatch(each)}
 
 
+def terms_of_header(leaf: bytes, detail_hash: str, related: Iterable[Any]) -> set[str]:
+    return {leaf.hex(), detail_hash, *terms_among(related)}
+
+
 def terms_of_detail(detail: Mapping[str, Any]) -> set[str]:
     """Its values, the items of its lists, and the `id` of each object in it."""
     values: list[Any] = []

@@ -14,7 +14,8 @@ from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
 from reviewhub.queries.compiled import compiled
 from reviewhub.queries.holds import open_holds
-from reviewhub.queries.queue import waiting_for, waiting_for_owner
+from reviewhub.queries.paging import first_ids
+from reviewhub.queries.queue import waiting_for_owner, wanting
 
 EXPIRES_SOON = timedelta(days=14)
 LONG_WAIT = timedelta(days=14)
@@ -34,6 +35,11 @@ def _counted(user: User, *, rows: Build) -> QuerySet[Any, Any]:
     return _one_past(rows(user), MOST)
 
 
+@compiled
+def _to_review(user: User) -> QuerySet[Any, str]:
+    return first_ids(wanting(user), scope_ids(user, Right.REVIEW), MOST + 1)
+
+
 @dataclass(frozen=True)
 class Tally:
     value: int
@@ -47,6 +53,10 @@ class Tally:
     def for_user(cls, rows: Build, user: User) -> "Tally":
         """As `of(rows(user))` but quicker, for the queries that `compiled` can take."""
         return cls(len(_counted(user, rows=rows)), MOST)
+
+    @classmethod
+    def to_review(cls, user: User) -> "Tally":
+        return cls(len(_to_review(user)), MOST)
 
     def __bool__(self) -> bool:
         return self.value > 0
@@ -131,7 +141,7 @@ def needs_of(user: User, now: datetime) -> list[Need]:
         ("holds", "Holds", "/holds/", Tally.of(holds)),
         ("extensions", "Scopes to sign for", "/#extensions", Tally.of(awaiting_signature(user))),
         ("changes", "Changes to acknowledge", "/#changes", changes),
-        ("reviews", "Proposals to review", "/review/", Tally.for_user(waiting_for, user)),
+        ("reviews", "Proposals to review", "/review/", Tally.to_review(user)),
         ("runs", "Runs to check", "/#runs", Tally.of(unchecked_runs(user, now))),
         ("expiring", "Records expiring", "/#expiring", Tally.of(expiring_for(user, now))),
         ("returned", "Sent back to you", "/review/?state=changes_requested", Tally.of(returned)),

@@ -1,28 +1,36 @@
 """The proposals that wait for a decision."""
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import Exact
 
-from reviewhub.models import Approval, Proposal, SourceRevision
+from reviewhub.models import Approval, Proposal, Scope, SourceRevision
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
 
-# Built once: every page counts what waits.
 _APPROVALS = Approval.objects.filter(revision__proposal=OuterRef("id"))
 _TWICE = _APPROVALS.values("revision").annotate(count=Count("id")).filter(count__gt=1)
-_ONE_IS_ENOUGH = Q(scope__signatures_required=1)
+# Not a join, which would let the planner give up the order of the queue's index.
+_REQUIRED = Subquery(Scope.objects.filter(id=OuterRef("scope")).values("signatures_required"))
+_ONE_IS_ENOUGH = Q(Exact(_REQUIRED, 1))
 # The policy may have changed either way since it was signed.
 _LACKS_A_SIGNATURE = Q(signed_at=None) | (~_ONE_IS_ENOUGH & ~Exists(_TWICE))
 
 
-def proposals_for(user: User, state: str, right: Right = Right.READ) -> QuerySet[Proposal]:
-    return Proposal.objects.filter(state=state, scope__in=scope_ids(user, right))
+def wanting(user: User) -> QuerySet[Proposal]:
+    """Pending in anyone's scope, and in want of this user's signature or their click."""
+    return Proposal.objects.filter(
+        _ONE_IS_ENOUGH | ~Exists(_APPROVALS.filter(approver_id=user.id)),
+        _LACKS_A_SIGNATURE,
+        state=Proposal.State.PENDING,
+    )
+
+
+def to_review(user: User, rows: QuerySet[Proposal]) -> QuerySet[Proposal]:
+    return rows.filter(scope__in=scope_ids(user, Right.REVIEW))
 
 
 def waiting_for(user: User) -> QuerySet[Proposal]:
-    """Pending in a scope that the user reviews, and in want of their signature or their click."""
-    return proposals_for(user, Proposal.State.PENDING, Right.REVIEW).filter(
-        _ONE_IS_ENOUGH | ~Exists(_APPROVALS.filter(approver_id=user.id)), _LACKS_A_SIGNATURE
-    )
+    return to_review(user, wanting(user))
 
 
 def waiting_for_owner(user: User) -> QuerySet[Proposal]:

@@ -9,10 +9,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from reviewhub.models import Proposal, Role, SourceRevision
 from reviewhub.models.search import ProposalFlag
-from reviewhub.queries.access import Right, live_memberships
+from reviewhub.queries.access import Right, live_memberships, scope_ids
 from reviewhub.queries.actors import User
 from reviewhub.queries.compiled import compiled
-from reviewhub.queries.queue import proposals_for, waiting_for, waiting_for_owner
+from reviewhub.queries.paging import first_ids, rows_after
+from reviewhub.queries.queue import to_review, waiting_for_owner, wanting
 
 Row = TypeVar("Row")
 FOR_OWNER = "for_owner"
@@ -51,21 +52,61 @@ class Filter:
     def newest_first(self) -> bool:
         return self.sort == "newest" if self.sort else self.shown_state not in UNDECIDED
 
-    def listed(self, user: User) -> QuerySet[Proposal]:
-        if self.state == FOR_OWNER:
-            return self._narrow(user, waiting_for_owner(user))
-        return self._narrow(user, proposals_for(user, self.shown_state))
+    def listed(self, user: User, after: str, limit: int) -> QuerySet[Proposal]:
+        """A page of the queue."""
+        for_owner = self.state == FOR_OWNER
+        rows = waiting_for_owner(user) if for_owner else self._in_state()
+        rows = self._narrow(user, rows)
+        ids = self._first(rows, scope_ids(user), after, limit, descending=self.newest_first)
+        return rows_after(Proposal.objects.filter(id__in=ids), "", descending=self.newest_first)
 
     def decidable(self, user: User) -> QuerySet[Proposal]:
         """Those on which this user's decision is wanted."""
         if self.shown_state == Proposal.State.PENDING:
-            return self._narrow(user, waiting_for(user))
-        rows = self._narrow(user, proposals_for(user, self.shown_state, Right.REVIEW))
+            return self._to_review(user, self._narrow(user, wanting(user)))
+        rows = self._to_review(user, self._narrow(user, self._in_state()))
         return rows if self.shown_state in UNDECIDED else rows.none()
 
     def offered(self, user: User) -> QuerySet[Proposal]:
         """What "next" may open. Another's assignment stands until they sign or lose the role."""
-        rows = replace(self, state="").decidable(user)
+        return self._to_review(user, self._offered_anywhere(user))
+
+    def offered_after(
+        self, user: User, after: str, limit: int, *, descending: bool = False
+    ) -> QuerySet[Any, str]:
+        """The IDs of the first few."""
+        rows, scopes = self._offered_anywhere(user), scope_ids(user, Right.REVIEW)
+        return self._first(rows, scopes, after, limit, descending=descending)
+
+    def _first(
+        self,
+        rows: QuerySet[Proposal],
+        scopes: QuerySet[Any, Any],
+        after: str,
+        limit: int,
+        *,
+        descending: bool,
+    ) -> QuerySet[Any, str]:
+        rows = rows_after(rows, after, descending=descending)
+        scopes = scopes.filter(scope=self.scope) if self.scope else scopes
+        if (
+            self.source
+            or self.flags == "flagged"
+            or self.assignee not in ("", NOBODY)
+            or self.state == FOR_OWNER
+        ):
+            # Each of these has an index that leads to fewer rows than the scope's.
+            return rows.filter(scope__in=scopes).values_list("id", flat=True)[:limit]
+        return first_ids(rows, scopes, limit, "-id" if descending else "id")
+
+    def _to_review(self, user: User, rows: QuerySet[Proposal]) -> QuerySet[Proposal]:
+        return to_review(user, rows.filter(scope=self.scope) if self.scope else rows)
+
+    def _in_state(self) -> QuerySet[Proposal]:
+        return Proposal.objects.filter(state=self.shown_state)
+
+    def _offered_anywhere(self, user: User) -> QuerySet[Proposal]:
+        rows = replace(self, state="")._narrow(user, wanting(user))
         if self.assignee:
             return rows
         still_reviews = live_memberships().filter(
@@ -83,9 +124,9 @@ class Filter:
         return list(run(*arguments, chosen=self, **constants))
 
     def _narrow(self, user: User, rows: QuerySet[Proposal]) -> QuerySet[Proposal]:
+        """By all but the scope and the state."""
         state = Proposal.State.PENDING if self.state == FOR_OWNER else self.shown_state
         equal = {
-            "scope": self.scope,
             "kind": self.kind,
             "purpose": self.purpose,
             "proposed_by": self.proposer,

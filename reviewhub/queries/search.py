@@ -22,6 +22,7 @@ MAX_LIMIT = 200
 # The index knows words, not their order. A page ends early after this many rounds of checking.
 _ROUNDS = 5
 _RECENT = 1_000
+_FEW_SCOPES = 50
 _END = 2**62
 
 
@@ -126,6 +127,17 @@ def _sqlite_matches(
     )
 
 
+# Written as in `first_ids`, so that each scope's entries are read in order from their index.
+_NEWEST_OF_EACH = f"""SELECT id, terms FROM reviewhub_searchentry WHERE id = ANY(ARRAY(
+    SELECT unnest(ARRAY(
+        SELECT id FROM reviewhub_searchentry WHERE id < wanted.before AND scope_id = ANY(ARRAY[one])
+        ORDER BY scope_id DESC, id DESC LIMIT (SELECT {_RECENT})
+    )) FROM unnest(%s::text[]) AS one, (SELECT %s::bigint AS before) AS wanted
+    ORDER BY 1 DESC LIMIT {_RECENT}))"""  # noqa: S608
+_NEWEST_OF_ANY = f"""SELECT id, terms FROM reviewhub_searchentry
+    WHERE scope_id = ANY(%s) AND id < %s ORDER BY id DESC LIMIT {_RECENT}"""  # noqa: S608
+
+
 def _postgresql_matches(
     scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
 ) -> list[int]:
@@ -133,27 +145,26 @@ def _postgresql_matches(
 
     They hold a page of any common word, and all that a small scope has.
     """
-    # Only equality lets the planner read one scope's entries in order from their index.
-    within, value = ("%s", scopes[0]) if len(scopes) == 1 else ("ANY(%s)", scopes)
+    few = len(scopes) <= _FEW_SCOPES
     *recent, read = _ids(
-        "WITH recent AS MATERIALIZED (SELECT id, terms FROM reviewhub_searchentry"  # noqa: S608
-        f" WHERE scope_id = {within} AND id < %s ORDER BY id DESC LIMIT %s)"
+        f"WITH recent AS MATERIALIZED ({_NEWEST_OF_EACH if few else _NEWEST_OF_ANY})"  # noqa: S608
         " SELECT unnest(ARRAY(SELECT id FROM recent WHERE terms || ' ' LIKE ALL(%s)"
         " AND terms LIKE ANY(%s) ORDER BY id DESC LIMIT %s) || (SELECT count(*) FROM recent))",
-        value,
+        scopes,
         before,
-        _RECENT,
         [f"% {term} %" for term in terms],
         [f"{kind} %" for kind in kinds] or ["%"],
         limit,
     )
     if len(recent) == limit or read < _RECENT:
         return recent
+    # GIN tries each label on each match, so many scopes are quicker compared by their column.
     return _ids(
-        "WITH found AS MATERIALIZED (SELECT id FROM reviewhub_searchentry"
+        "WITH found AS MATERIALIZED (SELECT id, scope_id FROM reviewhub_searchentry"
         " WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ %s::tsquery)"
-        " SELECT id FROM found WHERE id < %s ORDER BY id DESC LIMIT %s",
-        _expression(scopes, terms, kinds, ("'", " & ", " | ")),
+        " SELECT id FROM found WHERE scope_id = ANY(%s) AND id < %s ORDER BY id DESC LIMIT %s",
+        _expression(scopes if few else [], terms, kinds, ("'", " & ", " | ")),
+        scopes,
         before,
         limit,
     )

@@ -1,8 +1,18 @@
 from collections.abc import Collection
 
+from django.db.models import QuerySet
+
 from reviewhub.models import Proposal
 from reviewhub.models.imports import FormerWording
 from reviewhub.queries.claims import History, Past, histories
+from reviewhub.queries.compiled import compiled
+
+
+@compiled
+def _reworded(fingerprints: list[str]) -> QuerySet[FormerWording, tuple[str, str]]:
+    former = FormerWording.objects.filter(fingerprint__in=fingerprints)
+    unclosed = former.exclude(proposal__state=Proposal.State.CLOSED)
+    return unclosed.values_list("fingerprint", "proposal__fingerprint")
 
 
 def histories_through_edits(
@@ -13,10 +23,7 @@ def histories_through_edits(
     unknown = [
         each for each in fingerprints if each not in known or known[each].past == Past.CLOSED
     ]
-    former = FormerWording.objects.filter(fingerprint__in=unknown).exclude(
-        proposal__state=Proposal.State.CLOSED
-    )
-    if now := dict(former.values_list("fingerprint", "proposal__fingerprint")):
+    if now := dict(_reworded(unknown)):
         later = histories(scope_id, set(now.values()), stage=stage)
         known |= {old: later[new] for old, new in now.items() if new in later}
     return known

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from reviewhub.queries.actors import User
 from reviewhub.queries.holds import open_holds
 from reviewhub.queries.needs import Tally
-from reviewhub.queries.queue import waiting_for, waiting_for_owner
+from reviewhub.queries.queue import waiting_for_owner
 from reviewhub.web.pages import signed_in
 
 IN_SCOPES = {"sources", "records", "runs", "stores", "erasures"}
@@ -24,7 +24,7 @@ class Navigation:
 
     @cached_property
     def pending(self) -> Tally:
-        return Tally.for_user(waiting_for, self._user)
+        return Tally.to_review(self._user)
 
     @cached_property
     def holds(self) -> Tally:

@@ -15,7 +15,6 @@ from reviewhub.models import Kind, Proposal, Role, Source, SourceRevision
 from reviewhub.queries.access import live_memberships
 from reviewhub.queries.actors import COMMAND, SYSTEM, User
 from reviewhub.queries.compiled import compiled
-from reviewhub.queries.paging import rows_after
 from reviewhub.queries.people import names_of
 from reviewhub.queries.queue import revisions_to_review
 from reviewhub.queries.queue_filters import FOR_OWNER, ME, NOBODY, UNDECIDED, Filter, is_flagged
@@ -52,8 +51,8 @@ def filter_of(request: HttpRequest) -> Filter:
 @page("GET")
 def queue(request: HttpRequest, user: User) -> HttpResponse:
     chosen = filter_of(request)
-    found = chosen.fetch(_listed, user, as_id(request.GET.get("after")))
-    listed = page_of(request, found, lambda row: row["id"])
+    found = chosen.fetch(_listed, user, as_id(request.GET.get("after")), limit=PAGE_SIZE + 1)
+    listed = page_of(request, found, lambda row: row["id"], PAGE_SIZE)
     roles = _roles(user)
     scopes = {scope_id: name for scope_id, name, _ in roles}
     reviewed = {scope_id for scope_id, _, role in roles if role == Role.REVIEWER}
@@ -74,14 +73,13 @@ def queue(request: HttpRequest, user: User) -> HttpResponse:
     return render(request, "review/queue.html", context)
 
 
-def _listed(user: User, after: str, *, chosen: Filter) -> QuerySet[Any, Any]:
-    rows = chosen.listed(user).values(
+def _listed(user: User, after: str, *, chosen: Filter, limit: int) -> QuerySet[Any, Any]:
+    return chosen.listed(user, after, limit).values(
         *("id", "claim", "kind", "purpose", "scope_id", "proposed_at", "signed_at"),
         *("proposed_by", "assignee", "supersedes", "state", "source_revision__source"),
         *("source_revision__source__title", "source_revision__number"),
         flagged=is_flagged(),
     )
-    return rows_after(rows, after, descending=chosen.newest_first)[: PAGE_SIZE + 1]
 
 
 @compiled

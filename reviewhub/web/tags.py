@@ -49,6 +49,8 @@ def marked(runs: list[tuple[str, bool]]) -> SafeString:
 @register.filter
 def spelled(text: str) -> str:
     """As `visible`, for places that take no markup: a page's title, or an option."""
+    if text.isascii() and text.isprintable():
+        return text
     return "".join(
         "".join(f"[U+{ord(char):04X}]" for char in run) if label else run
         for run, label in reveal(text)

@@ -4,40 +4,30 @@ A turn is kept in the cache, which expires it and costs a decision no commit. It
 only: the decision itself is guarded by the scope's lock.
 """
 
-import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from typing import Any
 
-from django.conf import settings
-from django.core.cache import cache as local_cache
-from django.core.cache.backends.redis import RedisCache
+from django.core.cache import cache
 from django.db.models import QuerySet
-from redis import RedisError
 
-from reviewhub.models import Proposal
 from reviewhub.queries.actors import User
 from reviewhub.queries.queue_filters import Filter
 
 TURN_SECONDS = 300
 # Each person has one turn at a time, so this many could be taken only by as many colleagues.
 LOOKAHEAD = 50
-_REDIS = {"OPTIONS": {"serializer": json, "socket_timeout": 0.25, "socket_connect_timeout": 0.25}}
-# Without Redis there is one process.
-cache = RedisCache(settings.REDIS_URL, _REDIS) if settings.REDIS_URL else local_cache
 
 
 def take_turn(user: User, proposal_id: str) -> str:
     """Returns the ID of whoever has the turn now. Taking one gives up the user's last."""
     key, last_key = f"turn:{proposal_id}", f"turn-of:{user.id}"
-    # Reviewing goes on while Redis is down.
-    with suppress(RedisError):
-        holder = str(cache.get_or_set(key, user.id, TURN_SECONDS))
-        if holder != user.id:
-            return holder
-        last = cache.get(last_key)
-        if last and last != key and cache.get(last) == user.id:
-            cache.delete(last)
-        cache.set_many({key: user.id, last_key: key}, TURN_SECONDS)
+    holder = str(cache.get_or_set(key, user.id, TURN_SECONDS))
+    if holder != user.id:
+        return holder
+    last = cache.get(last_key)
+    if last and last != key and cache.get(last) == user.id:
+        cache.delete(last)
+    cache.set_many({key: user.id, last_key: key}, TURN_SECONDS)
     return user.id
 
 
@@ -51,13 +41,11 @@ def first_free(user: User, proposal_ids: Iterable[str]) -> str | None:
 
 
 def _ahead(user: User, chosen: Filter, after: str, *, descending: bool) -> Iterator[str]:
-    sides = ("id__lt", "id__gt") if descending else ("id__gt", "id__lt")
-    for side in sides if after else ("",):
-        yield from chosen.fetch(_side, user, after, side=side, descending=descending)
+    yield from chosen.fetch(_offered, user, after, descending=descending)
+    if after:
+        from_the_start = chosen.fetch(_offered, user, "", descending=descending)
+        yield from (each for each in from_the_start if each != after)
 
 
-def _side(
-    user: User, after: str, *, chosen: Filter, side: str, descending: bool
-) -> QuerySet[Proposal, str]:
-    rows = chosen.offered(user).filter(**({side: after} if side else {}))
-    return rows.order_by("-id" if descending else "id").values_list("id", flat=True)[:LOOKAHEAD]
+def _offered(user: User, after: str, *, chosen: Filter, descending: bool) -> QuerySet[Any, str]:
+    return chosen.offered_after(user, after, LOOKAHEAD, descending=descending)

@@ -1,10 +1,10 @@
 """Filters, turns, assignment, acting on all that match, and the document's margin."""
 
 import re
+import socket
 from html import unescape
 
 import pytest
-from redis import RedisError
 
 from reviewhub.actions import triage
 from reviewhub.actions.accounts import change_account
@@ -15,11 +15,12 @@ from reviewhub.actions.permissions import grant_permission
 from reviewhub.actions.proposals import edit_proposal
 from reviewhub.actions.tokens import make_token
 from reviewhub.actions.work import add_pull_consumer
+from reviewhub.cache import SharedCache
 from reviewhub.models import Approval, Entry, Proposal
 from reviewhub.models.tokens import ApiToken
 from reviewhub.queries import documents
 from reviewhub.queries.actors import Token
-from reviewhub.web import batches, pages, turns
+from reviewhub.web import batches, queue, turns
 from tests.support.audit import assert_audit_passes
 from tests.support.world import at_once, client_of
 
@@ -64,7 +65,7 @@ def test_each_filter_narrows_the_queue_and_pages_keep_it(world, monkeypatch):
     }
     for query, proposals in expected.items():
         assert listed(client, f"?{query}") == [each.id for each in proposals], query
-    monkeypatch.setattr(pages, "PAGE_SIZE", 2)
+    monkeypatch.setattr(queue, "PAGE_SIZE", 2)
     following = client.get("/review/?sort=newest&flags=clean").context["page"].next
     assert listed(client, following) == [b.id, a.id]
 
@@ -111,12 +112,11 @@ def test_next_never_hands_two_people_the_same_proposal(world, monkeypatch):
 
 
 def test_reviewing_goes_on_without_redis(world, monkeypatch):
-    class Down:
-        def get_or_set(self, *_):
-            raise RedisError
-
-    monkeypatch.setattr(turns, "cache", Down())
-    assert world.propose().id == handed(client_of(world.reviewer))
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        url = f"redis://127.0.0.1:{unanswered.getsockname()[1]}"
+        monkeypatch.setattr(turns, "cache", SharedCache(url, {}))
+        assert world.propose().id == handed(client_of(world.reviewer))
 
 
 def test_an_assignment_stands_until_its_reviewer_leaves(world):

@@ -34,6 +34,7 @@ _TAKES_A_NUMBER = _TAKES_A_NAME | word_set(
 # "Runs on Linux" leaves no room for another place. "Use tabs in Go" and "works on Linux" do.
 _SETTLES = word_set("is are was lives live runs resides")
 _ONE_OF_MANY = word_set("available supported compatible tested also")
+_LEADS_TO_A_VALUE = _CHOOSES | _TAKES_A_NAME
 _DIRECTIONS = word_set("to from into than")
 _CURRENCIES = word_set("$ € £ ¥")
 
@@ -96,9 +97,8 @@ def neighbour_keys(claim: str) -> list[str]:
         shapes[:0] = [" ".join((*reading.frame, "›", shape)) for shape in shapes]
     if len(reading.topic) > 3:
         # Similar sets of words tend to have the same least elements under any fixed order.
-        for seed in range(2):
-            order = sorted([_ranks(word)[seed] for word in reading.topic])
-            shapes.append(SAMPLE + " ".join(word for _, word in order[:3]))
+        for order in zip(*map(_ranks, reading.topic), strict=True):
+            shapes.append(SAMPLE + " ".join([word for _, word in sorted(order)[:3]]))
     keys = (f"{shape[:40]}#{len(shape)}#{_checksum(shape):x}" for shape in shapes)
     return list(dict.fromkeys(keys))[:MAX_KEYS]
 
@@ -172,6 +172,9 @@ def _mark(term: Term) -> str:
 def _slots(found: list[Term], *, labelled: bool) -> Iterator[tuple[int, int]]:
     previous, has_subject, taken = "", False, 0
     spoken = {term.text.lower() for term in found}
+    counts = any(term.kind in ("number", "date") for term in found)
+    if not counts and spoken.isdisjoint(_LEADS_TO_A_VALUE):
+        return
     settled = bool(spoken & _SETTLES) and not spoken & _ONE_OF_MANY
     for index, term in enumerate(found):
         if term.kind in CONTENT and index >= taken:
