@@ -42,7 +42,8 @@ def schedule_drift_checks() -> None:
     due = Scope.objects.filter(~Exists(recent), created_at__lte=since, withdrawn_at=None)
     for scope_id in due.filter(erased_at=None).values_list("id", flat=True)[:SCHEDULED_AT_ONCE]:
         with scope_change(SYSTEM, scope_id, None) as change:
-            _queue_check(change)
+            if due.filter(id=scope_id).exists():  # another scheduler may have come first
+                queue_check(change)
 
 
 def check_now(user: User, *, scope_id: str) -> None:
@@ -50,10 +51,10 @@ def check_now(user: User, *, scope_id: str) -> None:
         if change.scope.withdrawn_at or change.scope.erased_at:
             raise Refusal("This scope has been withdrawn, so its stores are no longer checked.")
         change.log("store.check_requested", scope_id)
-        _queue_check(change)
+        queue_check(change)
 
 
-def _queue_check(change: Change) -> None:
+def queue_check(change: Change) -> None:
     """One row serves every check of a scope, so the table does not grow by the hour."""
     checks = change.scope.operations.filter(kind=Operation.Kind.CHECK_DRIFT)
     check = checks.exclude(plan__has_key="foreign").order_by("id").first()

@@ -5,6 +5,7 @@ from django.db import connection
 
 from reviewhub.actions.erasures import erasure_change
 from reviewhub.actions.operations import finish
+from reviewhub.actions.removal_log import write_removals
 from reviewhub.formats.dsse import sign_envelope
 from reviewhub.formats.erasure import ErasureStatement
 from reviewhub.models import Operation
@@ -67,6 +68,8 @@ def _out_of_reach(erasure: Erasure, *, local: bool) -> list[str]:
 
 
 def sign_receipt(operation: Operation, erasure: Erasure) -> None:
+    # No receipt for what a restore could undo.
+    write_removals()
     with erasure_change(operation, erasure) as change:
         local = change.scope.workspace.is_local
         items = erasure.items.values_list("target_id", flat=True)

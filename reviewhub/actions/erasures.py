@@ -7,7 +7,8 @@ from django.db.models import Q
 
 from reviewhub.actions.change import CHUNK, Change, scope_change
 from reviewhub.actions.operations import UNFINISHED, add_operation, finish, leased_change
-from reviewhub.actions.proposals import close_proposals
+from reviewhub.actions.proposal_rows import close_proposals
+from reviewhub.actions.removal_log import require_logged
 from reviewhub.actions.withdrawals import mark_records_withdrawn, mark_withdrawn, stop_work_on
 from reviewhub.models import Delivery, Operation, Proposal, Record, Revision, Scope, Source
 from reviewhub.models.erasures import ErasedFingerprint, Erasure, ErasureItem
@@ -22,25 +23,27 @@ def erase(user: User, row: Record | Proposal | Source | Scope, *, confirmation: 
     """Asking again returns the erasure that is already under way."""
     with scope_change(user, Target.of(row).scope_id, Right.CONSENT) as change:
         target = Target.of(row)
-        if earlier := erasure_of(target.id):
-            return earlier
-        if confirmation.strip().lower() != target.confirmation:
-            raise Refusal(f"Type “{target.confirmation}” to confirm.", field="confirmation")
-        if target.legal_holds().exists():
-            raise Stale("A legal hold covers this. An owner must release it first.")
-        return begin_erasure(change, target)
+        if not (erasure := erasure_of(target.id)):
+            if confirmation.strip().lower() != target.confirmation:
+                raise Refusal(f"Type “{target.confirmation}” to confirm.", field="confirmation")
+            if target.legal_holds().exists():
+                raise Stale("A legal hold covers this. An owner must release it first.")
+            erasure = begin_erasure(change, target)
+    require_logged()
+    return erasure
 
 
-def begin_erasure(change: Change, target: Target) -> Erasure:
+def begin_erasure(change: Change, target: Target, *, asked_by: str = "") -> Erasure:
+    """`asked_by` is for a restore, which repeats what somebody else had asked for."""
     erasure = Erasure.objects.create(
         scope=change.scope,
         kind=target.kind,
         target_id=target.id,
-        requested_by=change.actor.id,
+        requested_by=asked_by or change.actor.id,
         requested_at=change.now,
     )
     if target.items:
-        _enrol(change, erasure, target.items)
+        enrol(change, erasure, target.items)
     else:
         tombstone(change, erasure, Source if target.kind == "source" else Scope, target.id)
     add_operation(change, Operation.Kind.ERASE, plan={"erasure": erasure.id})
@@ -53,7 +56,7 @@ def tombstone(change: Change, erasure: Erasure, model: type[Source | Scope], row
         change.log("erasure.requested", row_id, related=[erasure.id])
 
 
-def _enrol(change: Change, erasure: Erasure, target_ids: Collection[str]) -> None:
+def enrol(change: Change, erasure: Erasure, target_ids: Collection[str]) -> None:
     twins = twins_of(change.scope_id, proposals_of(target_ids)).only("record_key", "replaces")
     ids = sorted(
         {*target_ids, *(each.id if each.replaces_id else each.record_key for each in twins)}
@@ -123,6 +126,6 @@ def enrol_next(operation: Operation, erasure: Erasure) -> bool:
             ids = {each.record_key for each in whole}
             ids |= {item_for(each) for each in chunk if each.record_key not in ids}
             known = erasure.items.filter(target_id__in=ids).values_list("target_id", flat=True)
-            _enrol(change, erasure, ids.difference(known))
+            enrol(change, erasure, ids.difference(known))
             erasure.cursor = chunk[-1].id
     return bool(chunk)

@@ -1,18 +1,29 @@
 """Appends to the journal, as the last step of an action's transaction."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.utils import timezone
 
 from reviewhub.actions.bulk import insert_objects, insert_rows
+from reviewhub.actions.removal_log import LOGGED, note_removals, roles_kept
 from reviewhub.actions.storable import for_journal
 from reviewhub.formats.entry import Header, seal_detail
 from reviewhub.formats.merkle import Frontier, leaf_hash
-from reviewhub.models import Entry, JournalHead
+from reviewhub.formats.removals import Removal
+from reviewhub.models import Entry, JournalHead, Scope
 from reviewhub.models.journal import Mention
 from reviewhub.queries.actors import Actor
-from reviewhub.queries.mentions import key_of, terms_among, terms_of_detail
+from reviewhub.queries.mentions import key_of, terms_of_detail, terms_of_header
+from reviewhub.queries.refusals import Stale
+
+# Whatever leaves a scope is journaled before it does, so this is the one place to stop it all.
+WAYS_OUT = frozenset({
+    "run.requested", "work.requested", "pull.requested", "send.marked", "write.attempted",
+    "bundle.exported", "journal.exported", "store.exported", "token.made", "memory.create",
+    "memory.edit", "inbox.session_requested", "dream.requested",
+})  # fmt: skip
 
 
 class Event(NamedTuple):
@@ -28,6 +39,7 @@ class Event(NamedTuple):
 def append(actor: Actor, events: Sequence[Event]) -> None:
     if not events:
         return
+    _refuse_if_frozen({each.scope_id for each in events if each.action in WAYS_OUT})
     plain = [for_journal(event.detail) for event in events]
     details = [(seal_detail(each), terms_of_detail(each)) for each in plain]
     head = JournalHead.objects.select_for_update().get()
@@ -55,7 +67,7 @@ def append(actor: Actor, events: Sequence[Event]) -> None:
         entries.append(
             Entry(header=header, nodes=nodes, detail=detail.data, salt=detail.salt, **columns)
         )
-        in_header = {leaf.hex(), detail.hash, *terms_among(event.related)}
+        in_header = terms_of_header(leaf, detail.hash, event.related)
         mentions += [(key_of(term), index, term not in in_header) for term in in_header | in_detail]
         if event.action == "erasure.blanked":
             blanked = [int(each) for each in event.related]
@@ -63,3 +75,17 @@ def append(actor: Actor, events: Sequence[Event]) -> None:
     insert_objects(Entry, entries)
     insert_rows(Mention, '"key", entry_id, in_detail', mentions)
     JournalHead.objects.update(size=frontier.size, peaks=frontier.peaks)
+    if removals := [_removal(actor, each, now) for each in events if each.action in LOGGED]:
+        note_removals(removals)
+
+
+def _refuse_if_frozen(scope_ids: set[str]) -> None:
+    if scope_ids and Scope.objects.filter(id__in=scope_ids, frozen_at__isnull=False).exists():
+        raise Stale("This scope is frozen after a restore. An owner must reopen it first.")
+
+
+def _removal(actor: Actor, event: Event, now: datetime) -> Removal:
+    kept = roles_kept(event.action, event.detail)
+    return Removal(
+        now, actor.id, event.action, event.scope_id, event.subject_id, event.related, kept
+    )

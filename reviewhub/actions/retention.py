@@ -61,9 +61,13 @@ def release_legal_hold(user: User, *, hold_id: str) -> None:
             )
 
 
-def _overdue(retention: str) -> Q:
+def _overdue(scope: str) -> Q:
+    """`scope` is the path to the row's scope. A frozen one may have lost a reason to keep text."""
     return Q(
-        withdrawn_at__isnull=False, erased_at=None, withdrawn_at__lte=timezone.now() - F(retention)
+        withdrawn_at__isnull=False,
+        erased_at=None,
+        withdrawn_at__lte=timezone.now() - F(f"{scope}retention"),
+        **{f"{scope}frozen_at": None},
     )
 
 
@@ -74,7 +78,7 @@ def _overdue_records() -> QuerySet[Record]:
         record_key=OuterRef("id"),
     )
     return Record.objects.filter(
-        _overdue("scope__retention"), ~Exists(kept_or_going), scope__erased_at=None
+        _overdue("scope__"), ~Exists(kept_or_going), scope__erased_at=None
     ).exclude(Q(id__in=held) | Q(scope__in=held))
 
 
@@ -86,14 +90,12 @@ def _overdue_sources() -> QuerySet[Source]:
         record__head__isnull=False,
         record__head__source_revision__source__withdrawn_at=None,
     )
-    return Source.objects.filter(
-        _overdue("scope__retention"), ~Exists(moved_on), scope__erased_at=None
-    )
+    return Source.objects.filter(_overdue("scope__"), ~Exists(moved_on), scope__erased_at=None)
 
 
 def erase_overdue() -> None:
     """Begins erasing what was withdrawn longer ago than its scope's retention period."""
-    for rows in (Scope.objects.filter(_overdue("retention")), _overdue_sources()):
+    for rows in (Scope.objects.filter(_overdue("")), _overdue_sources()):
         for row in rows.all():
             target = Target.of(row)
             with scope_change(SYSTEM, target.scope_id, None) as change:

@@ -18,7 +18,8 @@ from reviewhub.actions.operations import (
     settle,
     still_leased,
 )
-from reviewhub.actions.proposals import close_proposals
+from reviewhub.actions.proposal_rows import close_proposals
+from reviewhub.actions.removal_log import require_logged
 from reviewhub.models import Hold, Operation, Proposal, Record, Scope, Source
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import SYSTEM, Actor, User
@@ -49,22 +50,31 @@ def withdraw_records(
             raise NotVisible
     for chunk in chunks:
         with scope_change(actor, scope_id, Right.WITHDRAW) as change:
-            _withdraw(change, Record.objects.filter(id__in=chunk), reason=reason)
+            withdraw_in(change, Record.objects.filter(id__in=chunk), reason=reason)
+    require_logged()
 
 
 def withdraw_source(actor: Actor, *, source_id: str, reason: str = "") -> None:
     _check_reason(reason)
     source, _ = find(actor, Source.objects.all(), source_id, Right.WITHDRAW)
     with scope_change(actor, source.scope_id, Right.WITHDRAW) as change:
-        if mark_withdrawn(change, Source, source_id, reason):
-            add_operation(change, Operation.Kind.WITHDRAW, plan={"source": source_id})
+        withdraw_whole(change, Source, source_id, reason)
+    require_logged()
 
 
 def withdraw_scope(actor: Actor, *, scope_id: str, reason: str = "") -> None:
     _check_reason(reason)
     with scope_change(actor, scope_id, Right.WITHDRAW) as change:
-        if mark_withdrawn(change, Scope, scope_id, reason):
-            add_operation(change, Operation.Kind.WITHDRAW)
+        withdraw_whole(change, Scope, scope_id, reason)
+    require_logged()
+
+
+def withdraw_whole(
+    change: Change, model: type[Source | Scope], row_id: str, reason: str = ""
+) -> None:
+    if mark_withdrawn(change, model, row_id, reason):
+        plan = {"source": row_id} if model is Source else {}
+        add_operation(change, Operation.Kind.WITHDRAW, plan=plan)
 
 
 def mark_withdrawn(
@@ -86,7 +96,7 @@ def fan_out(operation: Operation) -> bool:
         rest = records.filter(id__gt=operation.plan.get("after", "")).order_by("id")
         if ids := list(rest.values_list("id", flat=True)[:CHUNK]):
             cause = source_id or change.scope_id
-            _withdraw(change, Record.objects.filter(id__in=ids), cause=[cause])
+            withdraw_in(change, Record.objects.filter(id__in=ids), cause=[cause])
             operation.plan["after"] = ids[-1]
             operation.save(update_fields=["plan"])
             return True
@@ -97,7 +107,7 @@ def fan_out(operation: Operation) -> bool:
         return False
 
 
-def _withdraw(
+def withdraw_in(
     change: Change, records: QuerySet[Record], *, reason: str = "", cause: Sequence[str] = ()
 ) -> None:
     ids = mark_records_withdrawn(change, records, reason=reason, cause=cause)

@@ -4,8 +4,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
-from django.db import connection, transaction
-
 from reviewhub.actions.audits import claim_audit, finish_audit
 from reviewhub.jobs.auditing.findings import Findings, Progress
 from reviewhub.jobs.auditing.hashes import check_hashes, check_triggers
@@ -14,6 +12,7 @@ from reviewhub.jobs.auditing.replay import replay
 from reviewhub.jobs.auditing.signatures import check_signatures, count_signed
 from reviewhub.jobs.auditing.tables import read_tables
 from reviewhub.models import JournalHead
+from reviewhub.queries.snapshot import snapshot
 
 
 def amount_of_work() -> int:
@@ -33,7 +32,7 @@ def run_audit(
         yield
         findings.seconds[name] = round(time.perf_counter() - began, 3)
 
-    with _snapshot():
+    with snapshot():
         check_triggers(findings)
         with timed("hashes"):
             check_hashes(findings, checkpoints, progress)
@@ -45,23 +44,6 @@ def run_audit(
         with timed("signatures"):
             check_signatures(findings, progress, processes)
     return findings
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """A view of one moment, which keeps no writer waiting."""
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with transaction.atomic(durable=True):
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-                yield
-        else:
-            # `atomic` would take SQLite's write lock.
-            cursor.execute("BEGIN DEFERRED")
-            try:
-                yield
-            finally:
-                cursor.execute("ROLLBACK")
 
 
 def audit_if_due() -> None:

@@ -14,6 +14,7 @@ from reviewhub.jobs.connections import each, provider_for
 from reviewhub.jobs.deletion import delete_memories, store_exists
 from reviewhub.models import Entry, Receipt, Record, Revision, Store
 from reviewhub.models.erasures import Erasure
+from reviewhub.models.restores import Restore
 from reviewhub.provider.errors import NotApplied, NotFound, ProviderError
 from reviewhub.provider.shapes import Memory, MemoryVersion
 
@@ -29,6 +30,11 @@ def _records(erasure: Erasure) -> QuerySet[Record]:
 
 def stores_of(erasure: Erasure) -> QuerySet[Store]:
     """Every store to which a write of these records was ever attempted."""
+    if Restore.objects.exists():
+        # The attempts made after the backup are lost.
+        return erasure.scope.stores.filter(purpose=Store.Purpose.REVIEWED).select_related(
+            "workspace", "scope"
+        )
     records = _records(erasure)
     ids = {*records.values_list("store", flat=True)}
     ids.update(Receipt.objects.filter(revision__record__in=records).values_list("store", flat=True))
@@ -58,7 +64,8 @@ def _marks(erasure: Erasure, store: Store) -> _Marks:
     records = _records(erasure)
     receipts = Receipt.objects.filter(revision__record__in=records, store=store)
     return _Marks(
-        {record_path(record_id) for record_id in records.values_list("id", flat=True)},
+        # Of items without a row too: after a restore, a store may be ahead of the database.
+        {record_path(each) for each in erasure.items.values_list("target_id", flat=True)},
         set(Revision.objects.filter(record__in=records).values_list("sha256", flat=True)),
         set(receipts.values_list("memory_id", flat=True)),
         set(store.records.filter(erased_at=None).values_list("memory_id", flat=True)),

@@ -36,6 +36,7 @@ class Notice(models.Model):
         DISPUTE = "dispute", "Records disputed"
         HEARTBEAT = "heartbeat", "Sources not confirmed in time"
         EXPIRY = "expiry", "Records that expired"
+        RESTORE = "restore", "Restores from a backup, after which an owner must reopen the scope"
 
     mailbox = models.ForeignKey(Mailbox, models.CASCADE, related_name="notices")
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="+", db_index=False)

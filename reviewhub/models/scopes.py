@@ -32,6 +32,8 @@ class Scope(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     withdrawn_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
+    # Since a restore, until an owner reopens it. Nothing leaves a frozen scope.
+    frozen_at = models.DateTimeField(null=True)
 
     # An agent was replaced, and the owner has not yet extended the approvals to it.
     awaits_extension = models.BooleanField(default=False)

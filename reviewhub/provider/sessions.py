@@ -1,11 +1,12 @@
 """Sessions and their events, as raw JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, cast
 
 from anthropic import Anthropic
+from anthropic.resources import beta
 from anthropic.types.beta import BetaManagedAgentsBudgetLimitParam
 
 from reviewhub.provider.replies import BrokenReply, identified, optional, required
@@ -18,8 +19,8 @@ CLOCK_SKEW = timedelta(minutes=15)
 
 class Sessions:
     def __init__(self, sdk: Anthropic) -> None:
-        self._api = sdk.beta.sessions.with_raw_response
-        self._events = sdk.beta.sessions.events.with_raw_response
+        self._api = beta.Sessions(sdk).with_raw_response
+        self._events = beta.Sessions(sdk).events.with_raw_response
 
     def create(
         self,
@@ -49,15 +50,19 @@ class Sessions:
 
     def find(self, *, agent_id: str, since: datetime, token: str) -> list[Json]:
         """Sessions created with `token`, archived ones included. `since` is by our clock."""
+        sessions = self.made_since(since, agent_id=agent_id)
+        return [session for session in sessions if session["metadata"].get(TOKEN_KEY) == token]
+
+    def made_since(self, since: datetime, *, agent_id: str | None = None) -> Iterator[Json]:
+        """The workspace's sessions, with some older ones in case the clocks differ."""
         request = partial(
             self._api.list,
-            agent_id=agent_id,
+            agent_id=given(agent_id),
             created_at_gte=since - CLOCK_SKEW,
             include_archived=True,
             limit=PAGE_SIZE,
         )
-        sessions = pages(request, _session)
-        return [session for session in sessions if session["metadata"].get(TOKEN_KEY) == token]
+        return pages(request, _session)
 
     def retrieve(self, session_id: str) -> Json:
         return read(lambda: self._api.retrieve(session_id), _session)

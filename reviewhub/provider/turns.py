@@ -90,6 +90,12 @@ def find_message(events: list[Json], sha256: str) -> Sent:
     return Sent("ambiguous" if messages else "absent", "")
 
 
+def first_message(events: list[Json]) -> bytes:
+    """The text of the session's first `user.message`, if it has one."""
+    messages = _of_type(events, "user.message")
+    return _text(_blocks(messages[0])).encode(errors="surrogatepass") if messages else b""
+
+
 def read_turn(
     events: list[Json],
     *,

@@ -32,6 +32,7 @@ _PLAIN: dict[str, str] = {
     Standing.SOURCE_CHANGED: "Paused: may be out of date",
     Standing.SOURCE_SILENT: "Paused: may be out of date",
     Standing.NOT_YET_VALID: "Starts later",
+    Standing.FROZEN: "Paused until you have checked this page",
 }
 
 

@@ -16,10 +16,14 @@ def keys() -> KeyRing:
 
 
 def files() -> FileStore:
-    place = getattr(settings, "FILES", "")
+    return store_at(settings.FILES or str(settings.DATA_DIR / "files"))
+
+
+def store_at(place: str) -> FileStore:
+    """A folder, or s3://bucket/folder."""
     if place.startswith("s3://"):
         return FileStore(_bucket(place, **settings.S3))
-    return FileStore(Volume(Path(place or settings.DATA_DIR / "files")))
+    return FileStore(Volume(Path(place)))
 
 
 @cache

@@ -34,6 +34,7 @@ def stops(indexes: range, since: datetime, now: datetime) -> list[tuple[str, str
         (Notice.Reason.HEARTBEAT, sources.filter(fell_due, Exists(cited))),
         (Notice.Reason.HEARTBEAT, sources.filter(made_overdue, Exists(cited))),
         (Notice.Reason.EXPIRY, entries.filter(action="record.expired")),
+        (Notice.Reason.RESTORE, entries.filter(action="scope.frozen")),
     ]
     return [
         (scope_id, reason, count)

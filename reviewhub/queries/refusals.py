@@ -24,6 +24,10 @@ class Stale(Refusal):
     """What the page showed is no longer what is there."""
 
 
+class NotLogged(Refusal):
+    """Unlike any other refusal, this follows a change that has been committed."""
+
+
 def status_of(refusal: Refusal) -> int:
     """The HTTP status, for pages and the API alike."""
     match refusal:
@@ -33,5 +37,7 @@ def status_of(refusal: Refusal) -> int:
             return 403
         case Stale():
             return 409
+        case NotLogged():
+            return 503
         case _:
             return 400

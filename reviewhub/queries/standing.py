@@ -28,6 +28,7 @@ class Standing(models.TextChoices):
     HELD = "held", "On hold"
     STORING = "storing", "Being stored"
     NOT_YET_VALID = "not_yet_valid", "Not valid yet"
+    FROZEN = "frozen", "Frozen after a restore"
 
 
 # A record in one of these has left the scope's set for good, so a run does not wait for it.
@@ -77,13 +78,16 @@ def with_standing(revisions: QuerySet[Revision], now: datetime) -> QuerySet[Any]
         Standing.STORING: Q(confirmed_at=None)
         | Q(record__store__isnull=False) & ~Q(record__store__workspace=F("scope__workspace")),
         Standing.NOT_YET_VALID: Q(valid_from__gt=now),
+        Standing.FROZEN: Q(scope__frozen_at__isnull=False),
     }
     cases = [When(applies, then=Value(reason.value)) for reason, applies in reasons.items()]
     return revisions.annotate(standing=Case(*cases, default=Value(Standing.CURRENT.value)))
 
 
 def head_revisions_of(scope_id: str) -> QuerySet[Revision]:
-    return Revision.objects.filter(scope_id=scope_id, record__head=F("id"))
+    # Not a join on both columns, which PostgreSQL expects to leave one row and so reads whole.
+    is_head = Exists(Record.objects.filter(head=OuterRef("id")))
+    return Revision.objects.filter(is_head, scope_id=scope_id)
 
 
 def chosen_records(scope_id: str, record_ids: Collection[str]) -> QuerySet[Record]:

@@ -27,7 +27,7 @@ class UnusableKey(StorageError):
 
 
 @dataclass(frozen=True)
-class _Keys:
+class Keys:
     master_secret: bytes = field(repr=False)
     signing_key: Ed25519PrivateKey
     retired: tuple[Ed25519PublicKey, ...]
@@ -35,6 +35,14 @@ class _Keys:
     @property
     def public_keys(self) -> tuple[Ed25519PublicKey, ...]:
         return (self.signing_key.public_key(), *self.retired)
+
+    @property
+    def id(self) -> str:
+        """Names the installation, and outlasts a rotation of the signing key."""
+        return f"key_{self.secret('installation id').hex()[:24]}"
+
+    def secret(self, purpose: str) -> bytes:
+        return hmac.digest(self.master_secret, purpose.encode(), "sha256")
 
     def encode(self) -> bytes:
         fields = {
@@ -59,12 +67,12 @@ class KeyRing:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / KEY_FILE
-        self._cached: tuple[bytes, _Keys] | None = None
+        self._cached: tuple[bytes, Keys] | None = None
 
     @classmethod
     def create(cls, folder: Path) -> Self:
         """Raise FileExistsError if there are keys already. Of racing callers, one succeeds."""
-        keys = _Keys(secrets.token_bytes(_SECRET_BYTES), Ed25519PrivateKey.generate(), ())
+        keys = Keys(secrets.token_bytes(_SECRET_BYTES), Ed25519PrivateKey.generate(), ())
         try:
             write_once(folder / KEY_FILE, keys.encode())
         except FileExistsError:
@@ -78,6 +86,10 @@ class KeyRing:
         return ring
 
     @property
+    def current(self) -> Keys:
+        return self._current()
+
+    @property
     def signing_key(self) -> Ed25519PrivateKey:
         return self._current().signing_key
 
@@ -88,7 +100,7 @@ class KeyRing:
 
     def secret(self, purpose: str) -> bytes:
         """32 bytes for this purpose alone. Rotation does not change them."""
-        return hmac.digest(self._current().master_secret, purpose.encode(), "sha256")
+        return self._current().secret(purpose)
 
     def rotate(self) -> None:
         """Sign with a new key from now on, and keep only the public half of the old one."""
@@ -102,7 +114,7 @@ class KeyRing:
             ) from None
         try:
             old = self._current()
-            new = _Keys(old.master_secret, Ed25519PrivateKey.generate(), old.public_keys)
+            new = Keys(old.master_secret, Ed25519PrivateKey.generate(), old.public_keys)
             with pending.open("wb") as file:
                 write_synced(file, new.encode())
             pending.replace(self._path)
@@ -114,12 +126,12 @@ class KeyRing:
             leftover.unlink(missing_ok=True)
         sync_folder(self._path.parent)
 
-    def _current(self) -> _Keys:
+    def _current(self) -> Keys:
         data = self._read()
         cached = self._cached
         if cached is None or cached[0] != data:
             try:
-                cached = self._cached = (data, _Keys.decode(data))
+                cached = self._cached = (data, Keys.decode(data))
             except (ValueError, KeyError, TypeError, AttributeError):
                 raise UnusableKey(f"{self._path} is damaged. Restore it from a backup.") from None
         return cached[1]

@@ -59,7 +59,7 @@ def triggers_off():
 @pytest.fixture
 def found_after(monkeypatch):
     """Audits inside a transaction that is then undone, so one history serves many edits."""
-    monkeypatch.setattr("reviewhub.jobs.audit._snapshot", transaction.atomic)
+    monkeypatch.setattr("reviewhub.jobs.audit.snapshot", transaction.atomic)
 
     def audit(edit, **checkpoints):
         with transaction.atomic():

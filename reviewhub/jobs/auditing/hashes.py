@@ -12,9 +12,11 @@ from reviewhub.formats.checkpoint import Checkpoint, InvalidCheckpoint, open_che
 from reviewhub.formats.entry import detail_hash
 from reviewhub.formats.merkle import Frontier, leaf_hash
 from reviewhub.jobs.auditing.findings import Findings, Progress, as_bytes
-from reviewhub.models import JournalHead
-from reviewhub.models.journal import SignedCheckpoint
+from reviewhub.models import Entry, JournalHead
+from reviewhub.models.journal import Mention, SignedCheckpoint
 from reviewhub.queries.installation import keys
+from reviewhub.queries.journal import read_lines
+from reviewhub.queries.mentions import key_of, terms_of_detail, terms_of_header
 
 # Details can be whole messages, so a batch is small.
 _BATCH = 200
@@ -51,6 +53,7 @@ def check_hashes(findings: Findings, supplied: Mapping[str, str], progress: Prog
     frontier, expected, tree_holds = Frontier(), 0, True
     _compare(findings, checkpoints, frontier)
     for rows in _batches():
+        mentions = _mentions(rows[0][0], rows[-1][0])
         for row in rows:
             index, header, stored_nodes = row[:3]
             if index != expected:
@@ -66,7 +69,8 @@ def check_hashes(findings: Findings, supplied: Mapping[str, str], progress: Prog
                 elif tree_holds:
                     findings.add(f"The tree's hashes at entry {index} do not match the entries.")
                 tree_holds = False
-            if problem := _entry_problem(row):
+            # An edited header names other things than were indexed, which is no news either.
+            if problem := _entry_problem(row, leaf, mentions[index] if tree_holds else None):
                 findings.add(f"Entry {index} {problem}.")
             if frontier.size in checkpoints:
                 _compare(findings, checkpoints, frontier)
@@ -103,7 +107,15 @@ def _gap(first: int, following: int) -> str:
     return f"Entries {first} to {following - 1} are missing."
 
 
-def _entry_problem(row: tuple[Any, ...]) -> str | None:
+def _mentions(first: int, last: int) -> dict[int, set[int]]:
+    found = defaultdict(set)
+    rows = Mention.objects.filter(entry__gte=first, entry__lte=last)
+    for index, key in rows.values_list("entry", "key"):
+        found[index].add(key)
+    return found
+
+
+def _entry_problem(row: tuple[Any, ...], leaf: bytes, indexed: set[int] | None) -> str | None:
     index, header, _, detail, salt, time = row[:6]
     try:
         fields = json.loads(header.decode())
@@ -115,6 +127,10 @@ def _entry_problem(row: tuple[Any, ...]) -> str | None:
             return "was edited: its columns do not match its header"
         if (detail, salt) != (None, None) and detail_hash(salt, detail) != fields["detailHash"]:
             return "was edited: its detail does not match its header"
+        terms = terms_of_header(leaf, fields["detailHash"], fields["related"])
+        terms |= terms_of_detail(json.loads(detail or b"{}"))
+        if indexed is not None and not indexed.issuperset(map(key_of, terms)):
+            return "has lost rows of the lookup index, so a search of the journal can miss it"
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return "was edited: it cannot be read"
     return None
@@ -124,6 +140,15 @@ def _checkpoints(findings: Findings, origin: str, supplied: Mapping[str, str]) -
     stored = SignedCheckpoint.objects.values_list("size", "note")
     notes = [(f"the stored checkpoint {size}", note) for size, note in stored]
     notes += [(f"the checkpoint in {name}", note) for name, note in supplied.items()]
+    # How many entries of each earlier origin this journal still has, and which entry says so.
+    earlier: dict[str, tuple[int, int]] = {}
+    for line in read_lines(Entry.objects.filter(action="installation.restored")):
+        detail = line.detail or {}
+        notes.append(
+            (f"the checkpoint that entry {line.index} cites", detail.get("checkpoint", ""))
+        )
+        earlier |= dict.fromkeys(detail.get("abandoned", ()), (0, line.index))
+        earlier[detail.get("previous", "")] = (_size_of(notes[-1][1]), line.index)
     by_size: Checkpoints = defaultdict(list)
     public_keys = keys().public_keys
     for name, note in notes:
@@ -132,11 +157,24 @@ def _checkpoints(findings: Findings, origin: str, supplied: Mapping[str, str]) -
         except InvalidCheckpoint as problem:
             findings.add(f"Cannot trust {name}. {problem}")
             continue
-        if checkpoint.origin != origin:
+        kept, restored_at = earlier.get(checkpoint.origin, (None, None))
+        if kept is None and checkpoint.origin != origin:
             findings.add(f"The journal was replaced: {name} is of another log.")
+        elif kept is not None and checkpoint.size > kept:
+            findings.notes.append(
+                f"Not checked: {name} covers entries that were lost in the restore that entry "
+                f"{restored_at} records."
+            )
         else:
             by_size[checkpoint.size].append((name, checkpoint.root))
     return dict(by_size)
+
+
+def _size_of(note: str) -> int:
+    try:
+        return open_checkpoint(note, keys().public_keys).size
+    except InvalidCheckpoint:
+        return 0
 
 
 def _compare(findings: Findings, checkpoints: Checkpoints, frontier: Frontier) -> None:

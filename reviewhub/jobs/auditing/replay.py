@@ -19,6 +19,8 @@ _REPLAYED = (
     *("record.disputed", "record.dispute_resolved", "record.superseded"),
     *("legal_hold.placed", "legal_hold.released"),
     *("token.made", "token.granted", "token.revoked"),
+    *("token.renewed", "token.paused", "token.resumed", "scope.frozen", "scope.reopened"),
+    *("account.confirmed", "account.identity_linked", "account.identity_unlinked"),
     *("erasure.requested", "erasure.blanked", "policy.retention_set", "permission.extended"),
 )
 
@@ -86,6 +88,14 @@ def _replay(ledger: Ledger, line: Line) -> None:
         case "account.created" | "account.changed":
             roles = [detail["admin"], detail.get("auditor", False), detail.get("active", True)]
             say(Fact.SITE_ROLES, roles)
+            if line.action == "account.created":
+                say(Fact.VOUCHERS, detail.get("vouched_by") or None)
+        case "account.confirmed":
+            say(Fact.VOUCHERS, None)
+        case "account.identity_linked":
+            say(Fact.IDENTITY, [detail["issuer"], detail["subject"]])
+        case "account.identity_unlinked":
+            say(Fact.IDENTITY, None)
         case "passkey.enrolled":
             say(Fact.PASSKEY, [line.actor_id, detail["key"]])
         case "passkey.removed":
@@ -93,6 +103,14 @@ def _replay(ledger: Ledger, line: Line) -> None:
         case "token.made" | "token.granted":
             say(Fact.RIGHTS, detail["rights"])
             say(Fact.GRANT, True, membership_key(subject, line.scope_id))
+            if line.action == "token.made":
+                say(Fact.EXPIRY, detail["expires_at"])
+        case "token.renewed":
+            say(Fact.EXPIRY, detail["expires_at"])
+        case "token.paused" | "token.resumed":
+            say(Fact.PAUSE, line.action == "token.paused" or None)
+        case "scope.frozen" | "scope.reopened":
+            say(Fact.FREEZE, line.action == "scope.frozen" or None)
         case "token.revoked":
             say(Fact.REVOKED_ACCESS, True)
         case "policy.set":

@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet
 
 from reviewhub.actions.scopes import policy_of
 from reviewhub.formats.digests import sha256_hex
-from reviewhub.formats.times import format_time
+from reviewhub.formats.times import format_instant, format_time
 from reviewhub.jobs.auditing.findings import as_bytes
 from reviewhub.jobs.auditing.ledger import Fact, Ledger
 from reviewhub.jobs.auditing.replay import check_key, membership_key
@@ -30,6 +30,7 @@ from reviewhub.models import (
     Source,
     SourceRevision,
 )
+from reviewhub.models.people import Identity
 
 
 def _rows(rows: QuerySet[Any], *columns: str) -> Iterator[Any]:
@@ -68,6 +69,14 @@ def read_tables(ledger: Ledger) -> None:
     columns(Fact.PASSKEY, Passkey.objects.filter(removed_at=None), "person", "key")
     columns(Fact.RIGHTS, ApiToken.objects.all(), "rights")
     is_set(Fact.REVOKED_ACCESS, ApiToken.objects.all(), "revoked_at")
+    is_set(Fact.PAUSE, ApiToken.objects.all(), "paused_at")
+    expiries = _rows(ApiToken.objects.all(), "id", "expires_at")
+    ledger.hold(Fact.EXPIRY, ((key, format_instant(at)) for key, at in expiries))
+    vouchers = _rows(Person.objects.all(), "id", "vouched_by")
+    ledger.hold(Fact.VOUCHERS, ((key, ids or None) for key, ids in vouchers))
+    identities = _rows(Identity.objects.all(), "person", "issuer", "subject")
+    ledger.hold(Fact.IDENTITY, ((row[0], row[1:]) for row in identities))
+    is_set(Fact.FREEZE, Scope.objects.all(), "frozen_at")
     grants = _rows(Grant.objects.all(), "token", "scope")
     ledger.hold(Fact.GRANT, ((membership_key(*row), True) for row in grants))
     columns(Fact.ATTESTATION, Attestation.objects.all(), "digest")

@@ -1,0 +1,76 @@
+"""Copies what takes something away from the journal to the removal log.
+
+The copy commits with the change and reaches the log only afterwards, so the log never tells of
+what was rolled back. Whatever a crash leaves unwritten goes with the next write.
+"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+
+from reviewhub.formats.digests import sha256_hex
+from reviewhub.formats.removals import Batch, Removal
+from reviewhub.models.restores import RemovalBatch
+from reviewhub.queries.refusals import NotLogged
+from reviewhub.queries.restores import own_batches, removal_log
+from reviewhub.storage.files import StorageError
+
+logger = logging.getLogger(__name__)
+
+# A restore repeats these.
+REPEATED = frozenset({
+    "record.withdrawn", "source.withdrawn", "scope.withdrawn", "erasure.requested",
+    "legal_hold.placed", "legal_hold.released", "permission.revoked", "attestation.revoked",
+    "consumer.removed", "member.changed", "account.changed", "account.password_changed",
+    "account.identity_unlinked", "passkey.removed", "key.rotated",
+})  # fmt: skip
+# These need text or a signature that the log does not have, so the owners are shown them.
+SHOWN = frozenset({
+    "record.reinstated", "record.disputed", "record.superseded", "policy.retention_set",
+    "account.factor_removed",
+})  # fmt: skip
+LOGGED = REPEATED | SHOWN | {"backup.started", "installation.restored"}
+
+
+def roles_kept(action: str, detail: Mapping[str, Any]) -> tuple[str, ...]:
+    if action == "account.changed":
+        return tuple(name for name in ("active", "admin", "auditor") if detail[name])
+    return tuple(detail["roles"]) if action == "member.changed" else ()
+
+
+def note_removals(removals: Sequence[Removal]) -> None:
+    """Under the lock of the journal's head, which puts the batches in order."""
+    last: Any = own_batches().values_list("number", "sha256").last()
+    number, previous = last or (0, "")
+    data = removal_log().encode(Batch(number + 1, previous, tuple(removals)))
+    RemovalBatch.objects.create(sha256=sha256_hex(data), number=number + 1, unwritten=data)
+    transaction.on_commit(catch_up_removal_log, robust=True)
+
+
+def write_removals() -> None:
+    """Returns once the log has everything committed so far. Safe to run twice at once."""
+    waiting = RemovalBatch.objects.filter(unwritten__isnull=False).order_by("id")
+    while rows := dict(waiting.values_list("id", "unwritten")[:50]):
+        for data in filter(None, rows.values()):
+            removal_log().write(bytes(data))
+        RemovalBatch.objects.filter(id__in=rows).update(unwritten=None)
+
+
+def catch_up_removal_log() -> None:
+    try:
+        write_removals()
+    except StorageError as error:
+        logger.warning("The removal log is behind. %s", error)
+
+
+def require_logged() -> None:
+    """The last step before a withdrawal or erasure is acknowledged, also when it is a repeat."""
+    try:
+        write_removals()
+    except StorageError:
+        raise NotLogged(
+            "This has taken effect, but the removal log cannot be written, so a restore from a "
+            "backup would undo it. Tell a site admin, and ask again once the log is back."
+        ) from None
