@@ -20,3 +20,12 @@ THREADS = {
     Queue.BULK: 3,
     Queue.SCHEDULE: 4,
 }
+# Inside `serve`. SQLite has one writer at a time, and many threads would starve one another.
+EMBEDDED_THREADS = {
+    Queue.WITHDRAWALS: 2,
+    Queue.ERASURES: 1,
+    Queue.DELIVERIES: 3,
+    Queue.WRITES: 4,
+    Queue.BULK: 2,
+    Queue.SCHEDULE: 2,
+}

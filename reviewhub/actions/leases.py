@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
 from reviewhub.actions.allowance import charge, lock_allowance
@@ -44,7 +45,7 @@ def claim(operation_id: str) -> list[Operation]:
         if not operations:
             return []
         enqueue_on_commit(waiting[len(operations) :])
-        lease, until = random_id("lse"), change.now + settings.LEASE
+        lease, until = random_id("lse"), timezone.now() + settings.LEASE
         Operation.objects.filter(id__in=[each.id for each in operations]).update(
             lease=lease, due_at=until, swept_at=None
         )
@@ -90,11 +91,13 @@ def _batches_running(operation: Operation, now: datetime) -> int:
     return leased.filter(**_like(operation)).exclude(lease="").values("lease").distinct().count()
 
 
-def extend_lease(operations: Sequence[Operation], lease: str) -> None:
-    with scope_change(SYSTEM, operations[0].scope_id, None) as change:
-        Operation.objects.filter(id__in=[each.id for each in operations], lease=lease).update(
-            due_at=change.now + settings.LEASE
-        )
+def extend_lease(operations: Sequence[Operation], lease: str) -> bool:
+    """Waits for no lock, or a busy scope would cost its jobs their leases. False if one was met."""
+    ours = Operation.objects.filter(id__in=[each.id for each in operations], lease=lease)
+    with transaction.atomic():
+        free = list(ours.select_for_update(skip_locked=True).values_list("id", flat=True))
+        Operation.objects.filter(id__in=free).update(due_at=timezone.now() + settings.LEASE)
+        return len(free) == ours.count()
 
 
 def end_attempt(operations: Sequence[Operation], lease: str) -> None:

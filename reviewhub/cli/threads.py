@@ -21,7 +21,7 @@ import reviewhub.tasks  # noqa: F401 - registers the tasks
 from reviewhub.actions.workers import note_worker_alive, note_worker_gone
 from reviewhub.broker import app
 from reviewhub.queries.workers import HEARTBEAT_EVERY
-from reviewhub.queues import THREADS, Queue
+from reviewhub.queues import Queue
 
 logger = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ app.steps["consumer"].add(Heartbeat)
 
 @contextmanager
 def running_worker(
-    threads: Mapping[Queue, int] = THREADS, ready: Callable[[], object] = lambda: None
+    threads: Mapping[Queue, int], ready: Callable[[], object]
 ) -> Iterator[threading.Thread]:
     """Calls `ready` once it has reached the broker. Its thread ends early only if it has failed."""
     sys.setswitchinterval(SWITCH_SECONDS)

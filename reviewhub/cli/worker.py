@@ -12,7 +12,7 @@ from importlib import import_module
 import click
 
 from reviewhub.cli.installation import installation
-from reviewhub.queues import THREADS, Queue
+from reviewhub.queues import EMBEDDED_THREADS, THREADS, Queue
 
 START_SECONDS = 30
 MOST_THREADS = 64
@@ -72,7 +72,7 @@ def embedded_worker() -> Iterator[None]:
     from reviewhub.cli.threads import running_worker
 
     ready = threading.Event()
-    with running_worker(ready=ready.set):
+    with running_worker(EMBEDDED_THREADS, ready.set):
         # A worker that fails to start says nothing.
         if not ready.wait(START_SECONDS):
             raise click.ClickException("The worker did not start.")

@@ -1,13 +1,13 @@
 """Holds each provider request to its account's rate limit, and times it."""
 
 import threading
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
+from time import sleep
 
 from django.utils import timezone
 
@@ -89,7 +89,7 @@ class AccountMeter:
         if wait > purse.pacing:
             seconds = (wait + HEAD_START).total_seconds()
             raise NotApplied("Waiting for the provider's rate limit", retry_after=seconds)
-        time.sleep(wait.total_seconds())
+        sleep(wait.total_seconds())
 
     def ended(self, status: int | None, seconds: float, pause: float | None) -> None:
         record_call(not self._account, status, seconds)

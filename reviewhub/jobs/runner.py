@@ -136,8 +136,8 @@ def _keeping_lease(operations: Sequence[Operation], lease: str) -> Iterator[None
         while not done.wait(settings.LEASE.total_seconds() / 3):
             with suppress(Error), closing(connection):
                 asked = time.time()
-                extend_lease(operations, lease)
-                deadline.extend(asked + settings.LEASE.total_seconds())
+                if extend_lease(operations, lease):
+                    deadline.extend(asked + settings.LEASE.total_seconds())
 
     renewer = threading.Thread(target=renew, name="lease", daemon=True)
     renewer.start()

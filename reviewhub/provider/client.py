@@ -2,6 +2,7 @@
 
 import logging
 import os
+from functools import cached_property
 from wsgiref.types import WSGIApplication
 
 import anthropic
@@ -28,10 +29,24 @@ class Provider:
         self.stores = Stores(sdk)
         self.memories = Memories(sdk)
         self.versions = Versions(sdk)
-        self.agents = Agents(sdk)
-        self.environments = Environments(sdk)
-        self.sessions = Sessions(sdk)
-        self.dreams = Dreams(sdk)
+        self._sdk = sdk
+
+    # These load their part of the SDK, which storing records does not need.
+    @cached_property
+    def agents(self) -> Agents:
+        return Agents(self._sdk)
+
+    @cached_property
+    def environments(self) -> Environments:
+        return Environments(self._sdk)
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        return Sessions(self._sdk)
+
+    @cached_property
+    def dreams(self) -> Dreams:
+        return Dreams(self._sdk)
 
 
 class _InProcess(httpx2.WSGITransport):
