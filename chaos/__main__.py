@@ -38,6 +38,7 @@ def _choice(options: Any) -> click.Choice[Any]:
 @click.option("--operations", type=click.IntRange(10), help="Go on until there are this many.")
 @click.option("--faults", type=click.IntRange(1), help="Go on until this many have fired.")
 @click.option("--seconds", type=click.IntRange(1), help="Give up on those counts after this long.")
+@click.option("--patience", type=click.IntRange(1), help="Seconds to settle in after the faults.")
 @click.option("--lease", type=click.IntRange(2), help="Seconds. Raise it on a slow machine.")
 @click.option("--only", type=_choice(Fault), multiple=True, help="Only these kinds of fault.")
 @click.option("--sabotage", type=_choice(Sabotage), help="Break the product, so the run must fail.")

@@ -13,7 +13,7 @@ from chaos.services import Postgres, Redis
 
 # Low enough that the retries of one request meet faults independently of each other.
 CHANCE_PER_REQUEST = 0.15
-CHANCE_PER_NEW_BOUNDARY, CHANCE_PER_BOUNDARY = 0.2, 0.01
+CHANCE_PER_NEW_BOUNDARY, CHANCE_PER_BOUNDARY = 0.3, 0.05
 # From this far into the run, a boundary that has not been hit is hit on sight.
 ON_SIGHT_FROM = 0.25
 DISK_FULL_SECONDS = 2

@@ -3,6 +3,7 @@
 import errno
 import inspect
 import os
+import random
 import re
 import sys
 import threading
@@ -25,7 +26,16 @@ from reviewhub.broker import RUN_OPERATION
 from reviewhub.cli.main import main
 
 CALLERS_NAMED = 2
-_PLUMBING = ("reviewhub.provider", "reviewhub.storage", "reviewhub.jobs.connections")
+# A process reports each boundary when it first meets it, and after that only this share of its
+# crossings: waiting for the run's answer inside every transaction would slow the whole site.
+SHARE_REPORTED = 0.1
+_met: set[str] = set()
+_PLUMBING = (
+    "reviewhub.provider",
+    "reviewhub.storage",
+    "reviewhub.jobs.connections",
+    "reviewhub.jobs.metering",
+)
 _RECORD = re.compile(rb"rec_[0-9a-f]{24}")
 
 
@@ -62,13 +72,19 @@ def _callers() -> str:
     return " from ".join(names)
 
 
+def _report(line: Line, name: str, copying: str = "") -> None:
+    if name not in _met or random.random() < SHARE_REPORTED:
+        _met.add(name)
+        line.tell(Boundary(name, copying))
+
+
 @contextmanager
 def _crossing(line: Line, what: str, copying: bytes = b"") -> Iterator[None]:
     name = f"{what} in {_callers()}"
     record = _RECORD.search(copying)
-    line.tell(Boundary(f"before {name}", record[0].decode() if record else ""))
+    _report(line, f"before {name}", record[0].decode() if record else "")
     yield
-    line.tell(Boundary(f"after {name}"))
+    _report(line, f"after {name}")
 
 
 def _hook_commits(line: Line) -> None:
@@ -106,7 +122,7 @@ def _hook_snapshots(line: Line) -> None:
     def create(real: Any, path: str, flags: int, *args: Any, **options: Any) -> Any:
         if flags & os.O_CREAT and "snapshots" in Path(path).parts:
             sha256 = Path(path).name.partition(".")[0]
-            line.tell(Boundary(f"before snapshot in {_callers()}", sha256))
+            _report(line, f"before snapshot in {_callers()}", sha256)
             if line.tell(Snapshot()):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return real(path, flags, *args, **options)

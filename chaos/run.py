@@ -21,11 +21,16 @@ from chaos.plan import Mode, Plan
 from chaos.services import START_SECONDS, Postgres, Redis, reserve_port
 from chaos.workload import Workload
 
-WEBS, WORKERS = 2, 3
-MOST_PENDING = 150
+WEBS, WORKERS = 2, 2
+# People wait while this many jobs are fresh or running. A batch counts as one.
+MOST_JOBS = 12
 POLL_SECONDS, PROGRESS_SECONDS = 0.25, 15
 _INHERITED = ("REVIEWHUB_", "ANTHROPIC_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL")
-_COUNT = "SELECT count(*), count(*) FILTER (WHERE state = 'pending') FROM reviewhub_operation"
+_COUNTS = """
+SELECT (SELECT count(*) FROM reviewhub_operation), count(DISTINCT
+    CASE WHEN kind IN ('write', 'delete_memory') THEN scope_id || kind ELSE id END)
+FROM reviewhub_operation WHERE state = 'pending' AND (note = '' OR lease <> '')
+"""
 
 
 def run(plan: Plan, folder: Path) -> dict[str, Any]:
@@ -145,9 +150,9 @@ class _Run:
             while (elapsed := time.monotonic() - began) < plan.seconds:
                 self.workload.raise_if_broken()
                 with suppress(*UNAVAILABLE):
-                    [(operations, pending)] = self.database.rows(_COUNT)
+                    [(operations, pending)] = self.database.rows(_COUNTS)
                     gate = self.workload.may_go_on
-                    gate.set() if pending < min(MOST_PENDING, plan.operations / 5) else gate.clear()
+                    gate.set() if pending < MOST_JOBS else gate.clear()
                 if operations >= plan.operations and self.injector.is_done:
                     break
                 self.injector.advance(operations / plan.operations)

@@ -12,7 +12,7 @@ from chaos.people import PASSWORD, Person, Refused, Unanswered
 from chaos.plan import Plan
 from chaos.story import Story, id_in
 
-STORIES_AT_ONCE = 4
+STORIES_AT_ONCE = 3
 STEPS_PER_STORY = (10, 60)
 MODEL = "claude-haiku-5-5"
 REVIEWER = "reviewer@example.com"

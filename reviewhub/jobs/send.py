@@ -13,6 +13,7 @@ from reviewhub.formats.digests import sha256_hex
 from reviewhub.jobs.outcomes import after_error, before_repeating
 from reviewhub.jobs.retrieve import from_snapshots, retrieve
 from reviewhub.models import Delivery, Hold, Operation, Send
+from reviewhub.provider.deadline import refuse_if_late
 from reviewhub.provider.errors import NotFound, ProviderError, Unknown
 from reviewhub.provider.findings import without_secrets
 from reviewhub.provider.isolation import inspect_gains, inspect_session, pin
@@ -132,6 +133,8 @@ def _mark(provider: "Provider", operation: Operation, send: Send) -> Later | Sto
             pinned = provider.agents.retrieve(consumer.agent_id, consumer.pinned["version"])
             findings += inspect_gains(pinned, latest)
     inspected = without_secrets({"session": session, "environment": environment})
+    # A mark that the message cannot follow would cost this session.
+    refuse_if_late("POST")
     return sends.mark_send(operation, shares, findings, inspected)
 
 
