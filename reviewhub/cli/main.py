@@ -2,7 +2,7 @@
 
 import click
 
-from reviewhub.cli import audit, bundles, imports, sources, tokens
+from reviewhub.cli import audit, backup, bundles, imports, sources, tokens
 from reviewhub.cli.accounts import account, login_link
 from reviewhub.cli.doctor import doctor
 from reviewhub.cli.health import health
@@ -24,6 +24,7 @@ click.UsageError.exit_code = 1
         health,
         doctor,
         account,
+        *backup.COMMANDS,
         *sources.COMMANDS,
         *audit.COMMANDS,
         *bundles.COMMANDS,

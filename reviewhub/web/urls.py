@@ -20,6 +20,7 @@ from reviewhub.web import (
     queue,
     records,
     removal,
+    restores,
     review,
     runs,
     scopes,
@@ -63,5 +64,6 @@ _tools: list[URLPattern | URLResolver] = [
 urlpatterns: list[URLPattern | URLResolver] = [
     *closed_to_customers(_tools),
     *customer.urlpatterns,
+    *restores.urlpatterns,
     *accounts.urlpatterns,
 ]
