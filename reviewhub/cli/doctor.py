@@ -61,7 +61,7 @@ def doctor(
     else:
         for check in _check_up(scope_ids):
             report(check)
-    counts = Counter(check.state for check in checks)
+    counts = Counter[str](check.state for check in checks)
     if as_json:
         document = {"ok": not counts["failed"], "checks": [asdict(check) for check in checks]}
         click.echo(json.dumps(document, indent=2))

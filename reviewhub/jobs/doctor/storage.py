@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,12 @@ from reviewhub.models import Revision, SourceRevision
 from reviewhub.queries.installation import files, snapshot_folder, source_folder, store_at
 from reviewhub.queries.keys import missed_a_rotation
 from reviewhub.queries.restores import removal_log_place, removal_log_problems
-from reviewhub.storage.files import Damaged, FileStore, Missing, StorageError
+from reviewhub.storage.files import Damaged, Missing, StorageError, Unavailable
 from reviewhub.storage.keys import KeyRing
 
 # Of the oldest files and of the newest. A store that was swapped lacks the one or the other.
 SAMPLE = 5
+PROBES = "checks"
 
 
 def keys_load() -> Iterator[Check]:
@@ -50,7 +52,7 @@ def file_store() -> Iterator[Check]:
         yield Check("File store", "failed", detail, "Check REVIEWHUB_DATA.")
         return
     try:
-        _probe(files())
+        files().remove(PROBES, files().freeze(PROBES, secrets.token_bytes(32)))
     except StorageError as error:
         fix = (
             "Check REVIEWHUB_FILES and REVIEWHUB_S3_*. The bucket must exist and support "
@@ -61,10 +63,6 @@ def file_store() -> Iterator[Check]:
         yield Check("File store", "failed", str(error), fix)
     else:
         yield Check("File store", "ok", f"Wrote, read and erased a file in {place}")
-
-
-def _probe(store: FileStore) -> None:
-    store.remove("checks", store.freeze("checks", secrets.token_bytes(32)))
 
 
 def stored_files() -> Iterator[Check]:
@@ -103,7 +101,10 @@ def _ends(rows: QuerySet[Any, Any]) -> list[Any]:
 def removals() -> Iterator[Check]:
     name, place = "Removal log", removal_log_place()
     try:
-        _probe(store_at(place))
+        store = store_at(place)
+        probe = store.freeze(PROBES, secrets.token_bytes(32))
+        with suppress(Unavailable):  # the log may well be where nothing can be deleted
+            store.remove(PROBES, probe)
         problems = removal_log_problems()
     except StorageError as error:
         problems = [str(error)]
