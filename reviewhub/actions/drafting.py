@@ -12,9 +12,7 @@ from reviewhub.actions.inputs import check_text
 from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
 from reviewhub.models import Kind, Proposal, Revision, SourceRevision
 from reviewhub.models.fields import random_id
-from reviewhub.queries.candidates import (
-    record_bytes,
-)
+from reviewhub.queries.candidates import record_bytes
 from reviewhub.queries.installation import keys
 from reviewhub.queries.neighbours import key_secret
 from reviewhub.queries.refusals import Refusal

@@ -4,25 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from reviewhub.actions.change import CHUNK, Change, scope_change
-from reviewhub.actions.drafting import (
-    Draft,
-    Drafter,
-    fingerprint,  # noqa: F401
-    rule_draft,
-)
-from reviewhub.actions.proposal_rows import (
-    close_proposals,  # noqa: F401
-    save_edit,
-    save_proposals,
-)
+from reviewhub.actions.drafting import Draft, Drafter, rule_draft
+from reviewhub.actions.proposal_rows import save_edit, save_proposals
 from reviewhub.models import Proposal, SourceRevision
 from reviewhub.queries.access import Right, access_of, find
 from reviewhub.queries.actors import Actor
-from reviewhub.queries.candidates import (
-    decided_sentence,
-    require_evidence,
-    reviewable,
-)
+from reviewhub.queries.candidates import decided_sentence, require_evidence, reviewable
 from reviewhub.queries.claims import LAPSED, History, Past, histories
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
 from reviewhub.queries.sources import head_revisions, stages

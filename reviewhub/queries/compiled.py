@@ -10,10 +10,9 @@ arguments, booleans, None, and empty strings and lists reach it as they are, and
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from django.core.exceptions import EmptyResultSet
@@ -70,8 +69,18 @@ class _Statement:
     # For each placeholder, the place of its value, or None and a constant. Place -1 is the time.
     slots: list[tuple[int | None, Any]]
 
+    @cached_property
+    def reads_clock(self) -> bool:
+        return any(place == -1 for place, _ in self.slots)
+
+    @cached_property
+    def converters(self) -> Any:
+        columns = self.compiler.select[: self.compiler.col_count]
+        return self.compiler.get_converters([column for column, *_ in columns])
+
     def filled(self, values: list[Any]) -> tuple[str, list[Any]]:
-        values = [*values, _adapted(timezone.now())]
+        if self.reads_clock:
+            values.append(_adapted(timezone.now()))
         sql, parameters = [self.pieces[0]], []
         for (place, constant), following in zip(self.slots, self.pieces[1:], strict=True):
             some = [constant] if place is None else values[place]
@@ -85,6 +94,7 @@ class _Statement:
         rows, query, compiler = map(_twin, (self.rows, self.rows.query, self.compiler))
         compiler.connection = connections[DEFAULT_DB_ALIAS]
         compiler.as_sql = lambda: self.filled(values)
+        compiler.get_converters = lambda _: self.converters
         query.get_compiler = lambda *_, **__: compiler
         rows._query = query
         return list(rows)
@@ -93,7 +103,7 @@ class _Statement:
 def _twin(original: Any) -> Any:
     """`copy` would run a queryset."""
     twin = object.__new__(type(original))
-    twin.__dict__ = copy(original.__dict__)
+    twin.__dict__ = original.__dict__.copy()
     return twin
 
 

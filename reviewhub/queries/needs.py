@@ -16,6 +16,7 @@ from reviewhub.queries.compiled import compiled
 from reviewhub.queries.holds import open_holds
 from reviewhub.queries.paging import first_ids
 from reviewhub.queries.queue import waiting_for_owner, wanting
+from reviewhub.queries.restores import frozen_scopes
 
 EXPIRES_SOON = timedelta(days=14)
 LONG_WAIT = timedelta(days=14)
@@ -74,7 +75,7 @@ class Need:
 
     @property
     def asks_customer(self) -> bool:
-        return self.key in ("reviews", "changes", "extensions", "evidence")
+        return self.key in ("frozen", "reviews", "changes", "extensions", "evidence")
 
 
 def first_id_at(prefix: str, moment: datetime) -> str:
@@ -137,7 +138,9 @@ def needs_of(user: User, now: datetime) -> list[Need]:
     bare = mine.filter(state=Proposal.State.NEEDS_EVIDENCE)
     holds = open_holds(user).filter(scope__in=scope_ids(user, Right.OPERATE))
     changes = Tally.for_user(waiting_for_owner, user)
+    frozen = frozen_scopes().filter(id__in=scope_ids(user, Right.OWN))
     kinds = [
+        ("frozen", "Scopes to reopen", "/restored/", Tally.of(frozen)),
         ("holds", "Holds", "/holds/", Tally.of(holds)),
         ("extensions", "Scopes to sign for", "/#extensions", Tally.of(awaiting_signature(user))),
         ("changes", "Changes to acknowledge", "/#changes", changes),

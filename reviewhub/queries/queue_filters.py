@@ -1,13 +1,14 @@
 """A view of the queue: which proposals, in which order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from reviewhub.models import Proposal, Role, SourceRevision
+from reviewhub.models import Proposal, Revision, Role, SourceRevision
 from reviewhub.models.search import ProposalFlag
 from reviewhub.queries.access import Right, live_memberships, scope_ids
 from reviewhub.queries.actors import User
@@ -39,9 +40,9 @@ class Filter:
     assignee: str = ""
     sort: str = ""
 
-    @property
+    @cached_property
     def query(self) -> str:
-        given = urlencode({name: value for name, value in vars(self).items() if value})
+        given = urlencode({name: value for name, value in asdict(self).items() if value})
         return f"?{given}" if given else ""
 
     @property
@@ -113,7 +114,8 @@ class Filter:
             person=OuterRef("assignee"), scope=OuterRef("scope"), role=Role.REVIEWER
         )
         free = Q(assignee=None) | Q(assignee=user.id) | ~Exists(still_reviews)
-        return rows.filter(free | Q(revision__isnull=False))
+        # Not a join, past which SQLite would read every row before it applied a limit.
+        return rows.filter(free | Exists(Revision.objects.filter(proposal=OuterRef("id"))))
 
     def fetch(
         self, build: Callable[..., QuerySet[Any, Row]], *arguments: Any, **constants: Any
