@@ -82,8 +82,9 @@ else:
     # A process that stalls inside a transaction would keep its locks, the journal's among them.
     _stall = f"-c idle_in_transaction_session_timeout={env.int('REVIEWHUB_STALL_SECONDS', 30)}s"
     _options = _database.setdefault("OPTIONS", {})
-    # Compiling a query takes far longer than any of ours runs.
-    _options["options"] = f"{_stall} -c jit=off {_options.get('options', '')}".strip()
+    # Compiling a query, or starting workers for it, takes far longer than any of ours runs.
+    _planner = "-c jit=off -c max_parallel_workers_per_gather=0"
+    _options["options"] = f"{_stall} {_planner} {_options.get('options', '')}".strip()
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
