@@ -19,6 +19,7 @@ from reviewhub.actions.heartbeats import note_missed_heartbeats
 from reviewhub.actions.imports import discard_old_imports
 from reviewhub.actions.inbox import schedule_inbox_reads
 from reviewhub.actions.queueing import sweep
+from reviewhub.actions.removal_log import catch_up_removal_log
 from reviewhub.actions.renewals import queue_renewals
 from reviewhub.actions.retention import erase_overdue
 from reviewhub.jobs.audit import audit_if_due
@@ -38,6 +39,7 @@ PERIODIC = {
     audit_if_due: 60,
     discard_old_imports: 60,
     send_notices: 15,
+    catch_up_removal_log: 5,
     schedule_inbox_reads: 15,
 }
 # These can take minutes, during which the others must go on.

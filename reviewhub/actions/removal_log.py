@@ -24,7 +24,7 @@ REPEATED = frozenset({
     "record.withdrawn", "source.withdrawn", "scope.withdrawn", "erasure.requested",
     "legal_hold.placed", "legal_hold.released", "permission.revoked", "attestation.revoked",
     "consumer.removed", "member.changed", "account.changed", "account.password_changed",
-    "account.identity_unlinked", "passkey.removed", "key.rotated",
+    "account.identity_unlinked", "account.reset", "passkey.removed", "key.rotated",
 })  # fmt: skip
 # These need text or a signature that the log does not have, so the owners are shown them.
 SHOWN = frozenset({

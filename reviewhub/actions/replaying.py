@@ -201,6 +201,10 @@ def _on_site(change: SiteChange, removal: Removal) -> bool:
         case "account.password_changed" | "account.identity_unlinked" if person:
             # The old one may be why it was changed, and the new one is not in the backup.
             end_credentials(change, person)
+        case "account.reset" if person:
+            # Its password and passkeys have lines of their own.
+            Authenticator.objects.filter(user=person).delete()
+            change.log(removal.action, person.id)
         case "passkey.removed":
             for passkey in Passkey.objects.filter(id=removal.subject_id, removed_at=None):
                 _remove_passkey(change, passkey)

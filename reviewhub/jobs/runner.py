@@ -27,6 +27,7 @@ from reviewhub.jobs.drift import check_drift
 from reviewhub.jobs.erase import run_erasure
 from reviewhub.jobs.imports import run_import
 from reviewhub.jobs.inbox import run_inbox
+from reviewhub.jobs.later_sessions import after_restore
 from reviewhub.jobs.metering import spending
 from reviewhub.jobs.move import move
 from reviewhub.jobs.outcomes import after_crash, after_error
@@ -87,6 +88,8 @@ def _attempt(operations: list[Operation], lease: str) -> None:
 def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
     """None means that the job has committed its own outcome."""
     operation = operations[0]
+    if wait := after_restore(operation):
+        return wait
     # Not every job needs the key of the scope's present workspace.
     provider = partial(provider_for, operation.scope.workspace)
     kind = Operation.Kind(operation.kind)

@@ -10,6 +10,7 @@ from tests.web.matrix.stage import all_cases
 from tests.web.matrix.test_matrix import WRITE, routes, visitor
 
 OFFERED = {"home", "notifications", "passkeys", "passkey_challenge", "erasure_receipt"}
+OFFERED |= {"frozen_scopes", "restored"}
 OWN_PAGE_AND_SIGN_IN = ("memory_", "account_", "mfa_")
 
 
