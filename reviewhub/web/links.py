@@ -104,14 +104,13 @@ def _sign_in_first(request: HttpRequest, who: str) -> HttpResponse:
 
 
 def _form_for(request: HttpRequest, found: Link, has_account: bool) -> Form:
-    form: Form
+    kind = Form
     if found.purpose == Link.Purpose.SIGN_IN:
-        form = (MailedSignInForm if accounts.takes_over(found) else SignInForm).of(request)
-    elif has_account:
-        form = Form.of(request)
-    else:
+        kind = MailedSignInForm if accounts.takes_over(found) else SignInForm
+    elif not has_account:
         kind = NewCustomerForm if found.purpose == Link.Purpose.CUSTOMER else NewAccountForm
-        form = kind.of(request, initial={"email": found.email})
+    form: Form = kind.of(request, initial={"email": found.email})
+    if "email" in form.fields:
         form.fields["email"].disabled = found.is_invitation
     if not settings.PASSWORDS:
         form.fields.pop("password", None)

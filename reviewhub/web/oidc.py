@@ -52,10 +52,10 @@ def _talking() -> Iterator[None]:
         yield
     # The errors of `requests` are OSErrors. The rest come of a reply in the wrong shape.
     except (OAuth2Error, OSError, LookupError, ValueError, TypeError) as error:
-        logger.warning("Single sign-on failed: %r", error.__cause__ or error)
+        logger.warning("Single sign-on failed", exc_info=error)
         raise Refusal(
             "The sign-on provider could not be reached, or its answer could not be used. "
-            "Try again. If it keeps failing, an admin will find the cause in the server's log."
+            "Try again. If it keeps failing, an admin will find where in the server's log."
         ) from None
 
 

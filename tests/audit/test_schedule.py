@@ -130,6 +130,7 @@ def test_signatures_are_checked_in_other_processes(world, monkeypatch, settings)
 
 
 def test_sign_ins_are_journaled_and_failures_are_bounded(world, settings):
+    settings.MFA_TOTP_TOLERANCE = 2  # a code may be worked out just before its period ends
     settings.MFA_TOTP_TOLERANCE = 1
     client, owner = Client(headers={"host": "localhost"}), world.owner
     for password in ("wrong", PASSWORD):
@@ -141,7 +142,8 @@ def test_sign_ins_are_journaled_and_failures_are_bounded(world, settings):
     client.post("/accounts/2fa/totp/deactivate/")
     client.post("/accounts/logout/")
     seen = dict.fromkeys(actions(subject_id=owner.id, scope_id=""))
-    expected = ["sign_in_failed", "signed_in", "factor_added", "factor_removed", "signed_out"]
+    expected = ["confirmed", "sign_in_failed", "signed_in", "reauthenticated"]
+    expected += ["factor_added", "factor_removed", "signed_out"]
     assert list(seen) == [f"account.{each}" for each in expected]
     for number in range(FAILURES_JOURNALED_PER_HOUR + 2):
         note_failed_sign_in(email=f"{number}@example.com", factor="password")

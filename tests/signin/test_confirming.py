@@ -1,6 +1,8 @@
 """Whoever makes an invitation can accept it, and must gain nothing by that."""
 
+from io import BytesIO
 from urllib.parse import urlsplit
+from zipfile import ZipFile
 
 import pytest
 
@@ -8,13 +10,14 @@ from reviewhub.actions.accounts import accept_invitation
 from reviewhub.actions.confirmations import confirm_account
 from reviewhub.actions.members import invite_customer
 from reviewhub.actions.notices import issue_mailed_link
+from reviewhub.jobs.export import export_bundle
 from reviewhub.models import Person, Revision
 from reviewhub.queries.actors import COMMAND, User
 from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import Refusal
 from reviewhub.queries.signatures import signatures_of
 from tests.signin.helpers import invitation, who
-from tests.support.world import PASSWORD, client_of, token_of
+from tests.support.world import PASSWORD, client_of, token_of, work
 
 
 def accepted(link):
@@ -83,3 +86,14 @@ def test_the_owner_of_an_address_takes_its_account_from_whoever_made_it(world, g
     guest.post(urlsplit(issue_mailed_link(made.person)).path)
     assert (who(guest), who(makers_session)) == (made.id, None)
     assert not Person.objects.get(id=made.id).check_password(PASSWORD)
+
+
+def test_the_offline_verifier_counts_them_as_one_too(world):
+    maker = world.member("owner", "reviewer")
+    world.approve(world.propose(by=maker), by=invited_by(world, maker, "other"))
+    work()
+    world.policy(allow_self_approval=False)
+    bundle = BytesIO()
+    found = export_bundle(COMMAND, scope_id=world.scope.id, record_id=None, into=bundle)
+    assert not found.tampered
+    assert "The policy needs 1 more" in ZipFile(bundle).read("report.html").decode()
