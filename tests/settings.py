@@ -30,3 +30,10 @@ PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # So that a test can turn single sign-on on.
 INSTALLED_APPS = [*INSTALLED_APPS, "allauth.socialaccount"]
 QUIET_PERIOD = timedelta(seconds=0)
+# A busy machine can make Redis miss its short timeout, which would restart an exact count.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
