@@ -68,8 +68,8 @@ class SlowProvider:
 
 @contextmanager
 def _slow_provider(server: Server) -> Iterator[SlowProvider]:
-    key = in_django(server, "reviewhub.jobs.connections:local_api_key")
-    provider = SlowProvider(server.folder / "provider.sqlite3", str(key))
+    key: str = in_django(server, "reviewhub.jobs.connections:local_api_key")
+    provider = SlowProvider(server.folder / "provider.sqlite3", key)
     served: Any = create_server(provider, host="127.0.0.1", port=0, threads=64)
     server.environment["REVIEWHUB_LOCAL_URL"] = f"http://127.0.0.1:{served.effective_port}"
     threading.Thread(target=served.run, daemon=True).start()

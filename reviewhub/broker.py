@@ -17,7 +17,7 @@ app = Celery(
     fixups=[],
     task_queues=[kombu.Queue(queue.value, routing_key=queue.value) for queue in Queue],
     task_default_queue=Queue.BULK.value,
-    broker_connection_max_retries=None,
+    broker_connection_max_retries=None,  # type: ignore[arg-type]  # for ever
 )
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()

@@ -118,7 +118,7 @@ def running_worker(
         yield thread
     finally:
         scheduler.service.stop()
-        state.should_stop = 0
+        state.should_stop = 0  # type: ignore[assignment]  # the exit code
         thread.join(STOP_SECONDS)
         if thread.is_alive():
             logger.warning("Stopping in the middle of a job, which the next worker will resume.")
