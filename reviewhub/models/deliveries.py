@@ -6,6 +6,9 @@ from reviewhub.models.people import Person
 from reviewhub.models.records import Revision
 from reviewhub.models.scopes import Consumer, Scope
 
+# The monthly cap limits how many of a scope's sends are like this, but not how many are free.
+COSTING = Q(cap_cents__gt=0) & (Q(cost_cents=None) | Q(cost_cents__gt=0))
+
 
 class Joint(models.Model):
     """The text of a work session that joins several scopes, which belongs to none of them.
@@ -113,9 +116,7 @@ class Send(models.Model):
         ]
         indexes = [
             models.Index(fields=["scope", "marked_at"], name="sends_by_month"),
-            models.Index(
-                fields=["scope", "marked_at"], condition=Q(cap_cents__gt=0), name="paid_sends"
-            ),
+            models.Index(fields=["scope", "marked_at"], condition=COSTING, name="paid_sends"),
             models.Index(fields=["marked_at"], condition=Q(cap_cents__gt=0), name="all_paid_sends"),
         ]
 

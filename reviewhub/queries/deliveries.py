@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import models
-from django.db.models import Case, F, Q, QuerySet, Sum, When
+from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
 
 from reviewhub.models import Consumer, Delivery, Operation, Revision, Scope, Send
+from reviewhub.models.deliveries import COSTING
 from reviewhub.models.inbox import InboxSession
 
 # The stop reason of a marked send that the provider certainly did not accept.
@@ -91,13 +92,16 @@ def spend_by_scope(within: Q, now: datetime) -> Counter[str]:
     first = now.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
     sends = Send.objects.filter(within, marked_at__gte=first).exclude(stop_reason=NOT_SENT)
     known = Coalesce("cost_cents", "cap_cents")
-    open_ended = When(
-        delivery__kind=Delivery.Kind.WORK, consumer__workspace__is_local=False, then=F("cap_cents")
-    )
-    paid = sends.filter(cap_cents__gt=0).values_list("scope")
-    inbox = InboxSession.objects.filter(within, started_at__gte=first).values_list("scope")
-    spend = Counter[str](dict(paid.annotate(cents=Sum(Case(open_ended, default=known)))))
-    return spend + Counter(dict(inbox.annotate(cents=Sum(known))))
+    paid = Consumer.objects.filter(within, workspace__is_local=False).values("id")
+    open_ended = Q(delivery__kind=Delivery.Kind.WORK, consumer__in=paid)
+    spend = Counter[str]()
+    for rows, cents in (
+        (sends.filter(COSTING).exclude(open_ended), known),
+        (sends.filter(open_ended), F("cap_cents")),
+        (InboxSession.objects.filter(within, started_at__gte=first), known),
+    ):
+        spend.update(dict(rows.values_list("scope").annotate(cents=Sum(cents))))
+    return spend
 
 
 def model_of(consumer: Consumer) -> str:

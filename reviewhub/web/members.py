@@ -4,7 +4,6 @@ from itertools import groupby
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -115,10 +114,9 @@ def all_scopes(request: HttpRequest, user: User) -> HttpResponse:
     require_admin(user)
     ownerless = ownerless_scopes()
     rows = ownerless if "ownerless" in request.GET else Scope.objects.filter(erased_at=None)
-    listed = rows.select_related("workspace").annotate(
-        ownerless=Exists(ownerless.filter(id=OuterRef("id")))
-    )
-    return render(request, "scopes/all.html", {"page": paged(request, listed)})
+    listed = paged(request, rows.select_related("workspace"))
+    lost = set(ownerless.filter(id__in=[each.id for each in listed.rows]))
+    return render(request, "scopes/all.html", {"page": listed, "ownerless": lost})
 
 
 @page("POST")

@@ -209,3 +209,21 @@ def test_a_new_agent_needs_the_owners_extension_in_the_bundle(world):
     files = exported(world)
     del files[f"permissions/{Extension.objects.get().id}.json"]
     assert "No approval or extension" in verified(resigned(files)).tampered[0]
+
+
+def test_a_records_bundle_has_only_the_extension_that_lists_it(world, monkeypatch):
+    monkeypatch.setattr("reviewhub.actions.permissions.CHUNK", 1)
+    claims = ("Deploy only from main.", "Never deploy on a Friday.", "Type checking uses MyPy.")
+    _, revision, _ = (world.stored(claim) for claim in claims)
+    scope_id = world.scope.id
+    replace_agent(
+        world.admin, scope_id=scope_id, consumer_id=consumers_of(scope_id)[0].id, agent=None
+    )
+    work()
+    present = [each.id for each in consumers_of(scope_id)]
+    extend_approvals(world.owner, scope_id=scope_id, consumer_ids=present)
+    checked(world, revision)
+    files = exported(world, revision.record_id)
+    extensions = Extension.objects.order_by("first_approval_id")
+    assert [f"permissions/{each.id}.json" in files for each in extensions] == [False, True, False]
+    assert verified(files).summary == "Records: 1 verified."
