@@ -9,6 +9,7 @@ from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -34,7 +35,7 @@ def main(
     only: tuple[str, ...],
     peer: Path | None,
     keep: Path | None,
-    markdown: click.utils.LazyFile | None,
+    markdown: TextIO | None,
     sizes: str,
     large: int,
     seconds: int,

@@ -8,9 +8,10 @@ from benchmarks.stage import in_django, progress, seeded_server
 
 MOST_TIMES = 2
 KINDS = {"page": "Pages", "form": "Forms", "api": "API endpoints", "mcp": "MCP tools"}
-# Their work is the whole scope by definition, so they are neither timed here nor passed over.
+# These read the whole scope, so they are not flat. The report names them instead of waiting.
 WHOLE_SCOPE = {
     "form export_scope": "writes out every record; see the export of 100,000",
+    "page period_report": "counts every approval of the period, and the seed has one day",
     "form export_journal": "writes out every entry",
 }
 Measured = dict[str, dict[str, Any]]
@@ -44,7 +45,8 @@ def compare(small: Measured, large: Measured) -> Report:
 
 
 def _pair(small: dict[str, Any], large: dict[str, Any]) -> dict[str, Any]:
-    ratio, wrong = round(large["ms"] / small["ms"], 2), small["wrong"] or large["wrong"]
+    wrong = small["wrong"] or large["wrong"]
+    ratio = 0 if wrong else round(large["ms"] / small["ms"], 2)
     return {
         "ms": [small["ms"], large["ms"]],
         "ratio": ratio,

@@ -30,9 +30,13 @@ def time_one(request: Request, samples: int) -> dict[str, Any]:
     """The median, after one round to warm up."""
     rounds: list[tuple[float, int, str]] = []
     deadline = time.monotonic() + SECONDS_EACH
-    while len(rounds) < 2 or (len(rounds) <= samples and time.monotonic() < deadline):
-        rounds.append(_undone(request))
-    milliseconds = round(statistics.median(each[0] for each in rounds[1:]) * 1000, 1)
+    while not rounds or (len(rounds) <= samples and time.monotonic() < deadline):
+        try:
+            rounds.append(_undone(request))
+        except Exception as error:
+            connection.close()
+            return {"ms": 0, "queries": 0, "wrong": repr(error)[:200]}
+    milliseconds = round(statistics.median(each[0] for each in rounds[1:] or rounds) * 1000, 1)
     wrong = next((each[2] for each in rounds if each[2]), "")
     return {"ms": milliseconds, "queries": rounds[-1][1], "wrong": wrong}
 

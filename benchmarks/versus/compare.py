@@ -42,7 +42,7 @@ def measure(sizes: Sequence[int], samples: int, peer: Path | None) -> Report:
         if peer:
             progress(f"{size:,} proposals: Label Studio")
             sides["label_studio"] = label_studio.measure(peer, size, samples)
-        report.rows += [_row(work, size, *sides.values()) for work in WORK]
+        report.rows += [row_of(work, size, *sides.values()) for work in WORK]
         p95 = sides["reviewhub"]["latency_ms"]["approval_to_snapshot"]["p95"]
         label, target = f"Approval to confirmed snapshot, {size:,}", f"under {SNAPSHOT_P95_MS} ms"
         report.rows.append(Row(label, f"p95 {p95:g} ms", target, p95 < SNAPSHOT_P95_MS))
@@ -55,7 +55,7 @@ def _value(work: Work, figures: dict[str, Any]) -> float:
     )
 
 
-def _row(work: Work, size: int, own: dict[str, Any], peer: dict[str, Any] | None = None) -> Row:
+def row_of(work: Work, size: int, own: dict[str, Any], peer: dict[str, Any] | None = None) -> Row:
     label, mine = f"{work.label}, {size:,}", _value(work, own)
     if peer is None:
         return Row(label, f"{mine:,g} {work.unit}")
