@@ -58,16 +58,20 @@ class Target(StrEnum):
 
 
 SEPARATE_ONLY = (Fault.KILL_WORKER, Fault.FLUSH_REDIS, Fault.RESTART_REDIS, Fault.RESTART_POSTGRES)
-# Cards in the deck; the other kinds have four. Those that take many seconds have one.
+# Cards in the deck. Kinds that take many seconds have few.
+USUAL_WEIGHT = 12
 WEIGHTS = {
-    Fault.KILL_AT_BOUNDARY: 16,
+    Fault.KILL_AT_BOUNDARY: 30,
+    Fault.KILL_WORKER: 6,
+    Fault.KILL_WEB: 6,
     Fault.FREEZE_AT_BOUNDARY: 2,
     Fault.FREEZE: 1,
-    Fault.RESTART_REDIS: 1,
-    Fault.RESTART_POSTGRES: 1,
-    Fault.DISK_FULL: 2,
+    Fault.FLUSH_REDIS: 6,
+    Fault.RESTART_REDIS: 2,
+    Fault.RESTART_POSTGRES: 2,
+    Fault.DISK_FULL: 4,
     Fault.DELAY_PAST_TIMEOUT: 1,
-    Fault.FALSE_SUCCESS: 1,
+    Fault.FALSE_SUCCESS: 3,
 }
 
 
@@ -107,4 +111,4 @@ class Plan:
                 turn = list(Target)[dealt[fault] % len(Target)]
                 dealt[fault] += 1
                 yield fault, Target.UPDATE if fault == Fault.FALSE_SUCCESS else turn
-            cards = [fault for fault in self.kinds for _ in range(WEIGHTS.get(fault, 4))]
+            cards = [fault for fault in self.kinds for _ in range(WEIGHTS.get(fault, USUAL_WEIGHT))]

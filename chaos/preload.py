@@ -24,7 +24,7 @@ _LIBRARIES = (
 
 def _load() -> None:
     django.setup()
-    for layer in ("cli", "web", "jobs", "provider"):
+    for layer in ("cli", "jobs", "provider"):
         for module in pkgutil.iter_modules([str(Path(reviewhub.__path__[0], layer))]):
             if module.name != "mcp_server":
                 import_module(f"reviewhub.{layer}.{module.name}")
