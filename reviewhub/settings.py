@@ -84,6 +84,8 @@ else:
     _options = _database.setdefault("OPTIONS", {})
     # Compiling a query, or starting workers for it, takes far longer than any of ours runs.
     _planner = "-c jit=off -c max_parallel_workers_per_gather=0"
+    # At the default, meant for spinning disks, a lookup of 200 rows scans whole tables.
+    _planner += " -c random_page_cost=1.1"
     _options["options"] = f"{_stall} {_planner} {_options.get('options', '')}".strip()
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
