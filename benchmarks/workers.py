@@ -270,6 +270,7 @@ def measure() -> Report:
             backlog = bench.withdrawals(lambda: len(provider.matching("POST", creates)) < APPROVALS)
             behind = {f"{APPROVALS:,} approvals": backlog}
             _throughput(bench, report, scope_id, store_id)
+            owner.close()  # the server has dropped the idle connection
             progress("runs and withdrawals")
             _runs(bench, report)
             idle = bench.withdrawals()

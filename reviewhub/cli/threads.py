@@ -119,6 +119,8 @@ def running_worker(
     finally:
         scheduler.service.stop()
         state.should_stop = 0  # type: ignore[assignment]  # the exit code
+        # Or the consumer would take messages for one more round of two seconds.
+        worker.consumer.call_soon(state.maybe_shutdown)
         thread.join(STOP_SECONDS)
         if thread.is_alive():
             logger.warning("Stopping in the middle of a job, which the next worker will resume.")
