@@ -39,7 +39,7 @@ def open_keys(data: Path) -> KeyRing:
 
 def given_url() -> str:
     """REVIEWHUB_URL as an origin, or nothing if it is not set."""
-    url = env.str("REVIEWHUB_URL", "").strip().rstrip("/").lower()
+    url: str = env.str("REVIEWHUB_URL", "").strip().rstrip("/").lower()
     if url and not _is_origin(url):
         raise ImproperlyConfigured(
             "REVIEWHUB_URL must be a scheme and a host with no path, "
