@@ -47,8 +47,8 @@ def end_loading() -> None:
         cursor.execute(f"DROP TABLE {UNFINISHED_RESTORE}")
 
 
-def load_database(backup: Backup) -> int:
-    """Then migrates it to this release. Returns the number of rows."""
+def load_database(backup: Backup) -> None:
+    """Then migrates it to this release."""
     executor = MigrationExecutor(connection)
     executor.loader = MigrationLoader(connection, replace_migrations=False)
     wanted = set(migrations_of(backup.manifest))
@@ -59,18 +59,19 @@ def load_database(backup: Backup) -> int:
     models = {name: then.get_model(name.removeprefix(TABLES)) for name in parts}
     # Left on, SQLite would search the children already loaded for each parent that follows them.
     with connection.constraint_checks_disabled(), transaction.atomic(durable=True):
-        rows = sum(_load_table(model, backup.open(name)) for name, model in models.items())
+        for name, model in models.items():
+            _load_table(model, backup.open(name))
         connection.check_constraints()
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)
         if connection.vendor == "postgresql":
             cursor.execute("ANALYZE")
-    call_command("migrate", verbosity=0, skip_checks=True)
-    return rows
+    if len(plan) < len(everything):
+        call_command("migrate", verbosity=0, skip_checks=True)
 
 
-def _load_table(model: type[Model], lines: IO[bytes]) -> int:
+def _load_table(model: type[Model], lines: IO[bytes]) -> None:
     # A migration may have put a row there, such as the journal's head.
     if model._base_manager.exists():
         with connection.cursor() as cursor:
@@ -79,14 +80,11 @@ def _load_table(model: type[Model], lines: IO[bytes]) -> int:
     fields = [by_name[name] for name in json.loads(lines.readline())]
     columns = ", ".join(f'"{field.column}"' for field in fields)
     readers = [(at, read) for at, field in enumerate(fields) if (read := _reader(field))]
-    count = 0
     while rows := [json.loads(line) for line in lines.readlines(PIECE_BYTES)]:
         for row in rows:
             for at, read in readers:
                 row[at] = read(row[at])
         insert_rows(model, columns, rows)
-        count += len(rows)
-    return count
 
 
 def _reader(field: Any) -> Callable[[Any], Any] | None:
