@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from chaos.plan import Fault, Mode, Plan, Sabotage
+from chaos.plan import Fault, Mode, Plan, Sabotage, Target
 from chaos.run import run
 
 # Operations and faults.
@@ -41,6 +41,7 @@ def _choice(options: Any) -> click.Choice[Any]:
 @click.option("--patience", type=click.IntRange(1), help="Seconds to settle in after the faults.")
 @click.option("--lease", type=click.IntRange(2), help="Seconds. Raise it on a slow machine.")
 @click.option("--only", type=_choice(Fault), multiple=True, help="Only these kinds of fault.")
+@click.option("--target", type=_choice(Target), help="Only this sort of provider request.")
 @click.option("--sabotage", type=_choice(Sabotage), help="Break the product, so the run must fail.")
 @click.option("--keep", is_flag=True, help="Keep the run's folder even if it passes.")
 def main(
@@ -48,6 +49,7 @@ def main(
     mode: str | None,
     seed: int,
     only: tuple[str, ...],
+    target: str | None,
     sabotage: str | None,
     keep: bool,
     **sizes: Any,
@@ -55,6 +57,8 @@ def main(
     """Work ReviewHub under injected faults, then check its side and the provider's."""
     chosen = {name: size for name, size in sizes.items() if size}
     chosen |= {"only": tuple(map(Fault, only)), "sabotage": sabotage and Sabotage(sabotage)}
+    if target:
+        chosen["targets"] = (Target(target),)
     if only and Fault.KILL_AT_BOUNDARY not in only:
         chosen["every_boundary"] = False
     modes = [Mode(mode)] if mode else list(Mode)

@@ -90,6 +90,7 @@ class Plan:
     lease: float
     sabotage: Sabotage | None = None
     only: tuple[Fault, ...] = ()
+    targets: tuple[Target, ...] = tuple(Target)
 
     @property
     def quiet(self) -> float:
@@ -108,7 +109,7 @@ class Plan:
         rng, cards, dealt = self.random("deck"), self.kinds, Counter[Fault]()
         while cards:
             for fault in rng.sample(cards, len(cards)):
-                turn = list(Target)[dealt[fault] % len(Target)]
+                turn = self.targets[dealt[fault] % len(self.targets)]
                 dealt[fault] += 1
                 yield fault, Target.UPDATE if fault == Fault.FALSE_SUCCESS else turn
             cards = [fault for fault in self.kinds for _ in range(WEIGHTS.get(fault, USUAL_WEIGHT))]

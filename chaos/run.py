@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import signal
+import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -35,6 +37,7 @@ FROM reviewhub_operation WHERE state = 'pending' AND (note = '' OR lease <> '')
 
 def run(plan: Plan, folder: Path) -> dict[str, Any]:
     """Takes over this process's environment, which the forked ones inherit."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the services are stopped
     with ExitStack() as stack:
         return _Run(plan, folder, stack).perform()
 
