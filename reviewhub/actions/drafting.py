@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from reviewhub.actions.indexing import prepare
 from reviewhub.actions.inputs import check_text
-from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
-from reviewhub.models import Kind, Proposal, Revision, SourceRevision
+from reviewhub.formats.record import KINDS, MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
+from reviewhub.models import Proposal, Revision, SourceRevision
 from reviewhub.models.fields import random_id
 from reviewhub.queries.candidates import record_bytes
 from reviewhub.queries.installation import keys
@@ -68,8 +68,8 @@ class Drafter:
         proposal.source_revision, proposal.stage = self.revision, self.stage
         proposal.claim = check_text(draft.claim, field="claim", limit=MAX_CLAIM_CHARS)
         proposal.quote, proposal.quote_start = self._quote(draft)
-        if draft.kind not in Kind.values:
-            raise Refusal(f"The kind must be one of {', '.join(Kind.values)}.", field="kind")
+        if draft.kind not in KINDS:
+            raise Refusal(f"The kind must be one of {', '.join(KINDS)}.", field="kind")
         proposal.kind = draft.kind
         proposal.valid_from = (draft.valid_from or self.revision.effective_at).replace(
             microsecond=0

@@ -8,8 +8,8 @@ from reviewhub.actions.drafting import Draft, fingerprint
 from reviewhub.actions.inputs import check_text
 from reviewhub.actions.proposal_rows import save_proposals
 from reviewhub.actions.proposals import Repeated
-from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS
-from reviewhub.models import Kind, Proposal
+from reviewhub.formats.record import KINDS, MAX_CLAIM_CHARS, MAX_QUOTE_CHARS
+from reviewhub.models import Proposal
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import Actor
 from reviewhub.queries.claims import History, Past
@@ -23,8 +23,8 @@ def unsourced(scope_id: str, draft: Draft, secret: bytes) -> Proposal:
     check_text(draft.claim, field="claim", limit=MAX_CLAIM_CHARS)
     if draft.quote:
         check_text(draft.quote, field="quote", limit=MAX_QUOTE_CHARS)
-    if draft.kind not in Kind.values:
-        raise Refusal(f"The kind must be one of {', '.join(Kind.values)}.", field="kind")
+    if draft.kind not in KINDS:
+        raise Refusal(f"The kind must be one of {', '.join(KINDS)}.", field="kind")
     proposal = Proposal(
         scope_id=scope_id,
         state=Proposal.State.NEEDS_EVIDENCE,

@@ -75,12 +75,13 @@ class Proposal(models.Model):
             )
         ]
         indexes = [
-            # None begins with the state: SQLite would walk it past every other scope's rows.
+            # A queue is read scope by scope. Given an index that begins with the state,
+            # SQLite would walk it past every other scope's rows.
             models.Index(fields=["scope", "state", "id"], name="queue_of_scope"),
             models.Index(fields=["source_revision", "state", "id"], name="queue_of_source"),
-            models.Index(fields=["kind", "scope", "state", "id"], name="queue_of_kind"),
-            models.Index(fields=["purpose", "scope", "state", "id"], name="queue_of_purpose"),
-            models.Index(fields=["proposed_by", "scope", "state", "id"], name="queue_of_proposer"),
+            models.Index(fields=["scope", "kind", "state", "id"], name="queue_of_kind"),
+            models.Index(fields=["scope", "purpose", "state", "id"], name="queue_of_purpose"),
+            models.Index(fields=["scope", "proposed_by", "state", "id"], name="queue_of_proposer"),
             models.Index(
                 fields=["assignee", "state", "id"],
                 condition=Q(assignee__isnull=False),

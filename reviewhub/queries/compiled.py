@@ -42,7 +42,7 @@ def compiled(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
 
     def fetch(*arguments: P.args, **constants: P.kwargs) -> list[Row]:
         values: list[Any] = []
-        statement = _compile(build, _shape(arguments, values), **constants)
+        statement = _compile(build, _shape(arguments, values), tuple(constants.items()))
         return statement.fetch(values) if statement else []
 
     return fetch
@@ -53,7 +53,7 @@ def compiled_update(build: Callable[P, Update]) -> Callable[P, None]:
 
     def update(*arguments: P.args, **constants: P.kwargs) -> None:
         values: list[Any] = []
-        if statement := _compile(build, _shape(arguments, values), **constants):
+        if statement := _compile(build, _shape(arguments, values), tuple(constants.items())):
             with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
                 cursor.execute(*statement.filled(values))
 
@@ -107,7 +107,7 @@ def _twin(original: Any) -> Any:
     return twin
 
 
-def _shape(argument: Any, values: list[Any]) -> Hashable:
+def _shape(argument: Any, values: list[Any]) -> Any:
     """All about an argument that its SQL depends on. The rest is added to `values`."""
     if isinstance(argument, tuple):
         return (tuple, *(_shape(each, values) for each in argument))
@@ -152,12 +152,12 @@ def _stand_in(shape: Any, made: list[Any]) -> Any:
 
 
 @lru_cache(maxsize=512)
-def _compile(build: Callable[..., Any], shape: Hashable, /, **constants: Any) -> _Statement | None:
+def _compile(build: Callable[..., Any], shape: Hashable, constants: Any) -> _Statement | None:
     """None where no row can match."""
     made: list[Any] = []
     began = _adapted(timezone.now())
     with connections[DEFAULT_DB_ALIAS].execute_wrapper(_refuse_query):
-        built = build(*_stand_in(shape, made), **constants)
+        built = build(*_stand_in(shape, made), **dict(constants))
     ended = _adapted(timezone.now())
     if isinstance(built, tuple):
         rows, query = built[0], built[0].query.chain(UpdateQuery)

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from reviewhub.models import Proposal, Revision, Role, SourceRevision
 from reviewhub.models.search import ProposalFlag
@@ -24,6 +25,7 @@ UNDECIDED = (
     Proposal.State.CHANGES_REQUESTED,
     Proposal.State.NEEDS_EVIDENCE,
 )
+_FLAGS = ProposalFlag.objects.filter(proposal=OuterRef("id"))
 
 
 @dataclass(frozen=True)
@@ -145,11 +147,13 @@ class Filter:
             rows = rows.filter(assignee=person)
         if self.flags == "flagged":
             return rows.filter(id__in=ProposalFlag.objects.values("proposal"))
-        return rows.filter(~is_flagged()) if self.flags else rows
+        # Not `~Exists`, which PostgreSQL would answer with a hash and a sort of the whole queue.
+        unflagged = IsNull(Subquery(_FLAGS.values("id")[:1]), True)
+        return rows.filter(unflagged) if self.flags else rows
 
 
 def is_flagged() -> Exists:
-    return Exists(ProposalFlag.objects.filter(proposal=OuterRef("id")))
+    return Exists(_FLAGS)
 
 
 def reviewers_of(scope_id: str) -> dict[str, str]:

@@ -22,6 +22,9 @@ MAX_LIMIT = 200
 # The index knows words, not their order. A page ends early after this many rounds of checking.
 _ROUNDS = 5
 _RECENT = 1_000
+_FURTHER = 40_000
+# A match fetched through GIN costs about as much as this many entries read in order.
+_GIN_DEARER = 5
 _FEW_SCOPES = 50
 _END = 2**62
 
@@ -128,14 +131,41 @@ def _sqlite_matches(
 
 
 # Written as in `first_ids`, so that each scope's entries are read in order from their index.
-_NEWEST_OF_EACH = f"""SELECT id, terms FROM reviewhub_searchentry WHERE id = ANY(ARRAY(
+_NEWEST_OF_EACH = """SELECT id, terms FROM reviewhub_searchentry WHERE id = ANY(ARRAY(
     SELECT unnest(ARRAY(
-        SELECT id FROM reviewhub_searchentry WHERE id < wanted.before AND scope_id = ANY(ARRAY[one])
-        ORDER BY scope_id DESC, id DESC LIMIT (SELECT {_RECENT})
-    )) FROM unnest(%s::text[]) AS one, (SELECT %s::bigint AS before) AS wanted
-    ORDER BY 1 DESC LIMIT {_RECENT}))"""  # noqa: S608
-_NEWEST_OF_ANY = f"""SELECT id, terms FROM reviewhub_searchentry
-    WHERE scope_id = ANY(%s) AND id < %s ORDER BY id DESC LIMIT {_RECENT}"""  # noqa: S608
+        SELECT id FROM reviewhub_searchentry WHERE id < %(before)s AND scope_id = ANY(ARRAY[one])
+        ORDER BY scope_id DESC, id DESC LIMIT (SELECT %(depth)s)
+    )) FROM unnest(%(scopes)s::text[]) AS one ORDER BY 1 DESC LIMIT %(depth)s))"""
+_NEWEST_OF_ANY = """SELECT id, terms FROM reviewhub_searchentry
+    WHERE scope_id = ANY(%(scopes)s) AND id < %(before)s ORDER BY id DESC LIMIT %(depth)s"""
+
+
+def _among_newest(
+    depth: int, scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
+) -> tuple[list[int], bool]:
+    """The matches among that many entries, and whether there is no need to look further."""
+    newest = _NEWEST_OF_EACH if len(scopes) <= _FEW_SCOPES else _NEWEST_OF_ANY
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT count(*), (array_agg(id ORDER BY id DESC) FILTER (WHERE"  # noqa: S608
+            " terms || ' ' LIKE ALL(%(terms)s) AND terms LIKE ANY(%(kinds)s)))[:%(limit)s]"
+            f" FROM ({newest}) AS newest",
+            {
+                "depth": depth,
+                "scopes": scopes,
+                "terms": [f"% {term} %" for term in terms],
+                "kinds": [f"{kind} %" for kind in kinds] or ["%"],
+                "before": before,
+                "limit": limit,
+            },
+        )
+        read, found = cursor.fetchone()
+    return found or [], read < depth or len(found or []) == limit
+
+
+def _entry_count() -> int:
+    """At most."""
+    return _ids("SELECT max(id) FROM reviewhub_searchentry")[0]
 
 
 def _postgresql_matches(
@@ -145,25 +175,23 @@ def _postgresql_matches(
 
     They hold a page of any common word, and all that a small scope has.
     """
-    few = len(scopes) <= _FEW_SCOPES
-    *recent, read = _ids(
-        f"WITH recent AS MATERIALIZED ({_NEWEST_OF_EACH if few else _NEWEST_OF_ANY})"  # noqa: S608
-        " SELECT unnest(ARRAY(SELECT id FROM recent WHERE terms || ' ' LIKE ALL(%s)"
-        " AND terms LIKE ANY(%s) ORDER BY id DESC LIMIT %s) || (SELECT count(*) FROM recent))",
-        scopes,
-        before,
-        [f"% {term} %" for term in terms],
-        [f"{kind} %" for kind in kinds] or ["%"],
-        limit,
-    )
-    if len(recent) == limit or read < _RECENT:
-        return recent
+    found, complete = _among_newest(_RECENT, scopes, terms, kinds, before, limit)
+    # At the rate seen so far, this many entries hold the page with some to spare.
+    depth = 3 * _RECENT * limit // max(2 * len(found), 1)
+    if not complete and depth <= _FURTHER:
+        through_gin = len(found) * _entry_count() // _RECENT
+        if through_gin * _GIN_DEARER > depth:
+            found, complete = _among_newest(depth, scopes, terms, kinds, before, limit)
+    if complete:
+        return found
     # GIN tries each label on each match, so many scopes are quicker compared by their column.
     return _ids(
         "WITH found AS MATERIALIZED (SELECT id, scope_id FROM reviewhub_searchentry"
         " WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ %s::tsquery)"
         " SELECT id FROM found WHERE scope_id = ANY(%s) AND id < %s ORDER BY id DESC LIMIT %s",
-        _expression(scopes if few else [], terms, kinds, ("'", " & ", " | ")),
+        _expression(
+            scopes if len(scopes) <= _FEW_SCOPES else [], terms, kinds, ("'", " & ", " | ")
+        ),
         scopes,
         before,
         limit,
@@ -181,8 +209,9 @@ _COLUMNS = (
 
 
 @compiled
-def _entries(ids: list[int]) -> QuerySet[SearchEntry, dict[str, Any]]:
-    return SearchEntry.objects.filter(id__in=ids).order_by("-id").values(*_COLUMNS)
+def _entries(ids: list[int]) -> QuerySet[Any, Any]:
+    rows: QuerySet[Any] = SearchEntry.objects.filter(id__in=ids).order_by("-id")
+    return rows.values(*_COLUMNS)
 
 
 def _hits(ids: list[int], query: Query) -> Iterator[tuple[int, Hit]]:

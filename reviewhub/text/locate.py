@@ -95,6 +95,8 @@ def _align(text: str, needle: str, start: int, end: int) -> tuple[float, int, in
 
 def _occurrences(text: str, needle: str, origin: int) -> Iterator[int]:
     """Every start of `needle`, nearest to `origin` first."""
+    if not origin:
+        return _find_all(text, needle, 0)
     # str.rfind is quadratic on repetitive text; str.find on the reversed text is not.
     before = text[: origin + len(needle) - 1][::-1]
     earlier = (len(before) - at - len(needle) for at in _find_all(before, needle[::-1], 0))

@@ -74,12 +74,13 @@ def queue(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def _listed(user: User, after: str, *, chosen: Filter, limit: int) -> QuerySet[Any, Any]:
-    return chosen.listed(user, after, limit).values(
+    rows: QuerySet[Any, Any] = chosen.listed(user, after, limit).values(
         *("id", "claim", "kind", "purpose", "scope_id", "proposed_at", "signed_at"),
         *("proposed_by", "assignee", "supersedes", "state", "source_revision__source"),
         *("source_revision__source__title", "source_revision__number"),
         flagged=is_flagged(),
     )
+    return rows
 
 
 @compiled
@@ -138,6 +139,8 @@ def _selects(
 ) -> list[tuple[str, str, str, dict[str, str]]]:
     """Name, label, value and options. Long lists offer the newest, and those on the page."""
     within = [chosen.scope] if chosen.scope in scopes else list(scopes)
+    if len(within) > PAGE_SIZE:
+        within = list({row["scope_id"] for row in rows})
     sources = dict(_newest_sources(within)) | {
         row["source_revision__source"]: row["source_revision__source__title"]
         for row in rows

@@ -64,7 +64,7 @@ def test_the_head_of_a_queue_is_found_without_reading_the_rest(world, crowded):
     copies(mine, 10)
     for rows in (
         Filter().listed(user, "", 5),
-        Filter(sort="newest", kind=mine.kind).listed(user, "", 5),
+        Filter(sort="newest", kind=mine.kind, flags="clean").listed(user, "", 5),
         Filter().offered_after(user, mine.id, 5),
         first_ids(wanting(user), scope_ids(user, Right.REVIEW), 5),
     ):

@@ -96,8 +96,9 @@ def test_a_source_opens_at_its_passage(world):
     assert '<mark id="found">Quokka</mark>' in client_of(world.auditor).get(hit.url).text
 
 
-@pytest.mark.parametrize("recent", [5, 1_000])
-def test_pages_miss_nothing_and_stay_inside_the_readers_scopes(world, monkeypatch, recent):
+@pytest.mark.parametrize(("recent", "few"), [(5, 50), (5, 0), (1_000, 50)])
+def test_pages_miss_nothing_and_stay_inside_the_readers_scopes(world, monkeypatch, recent, few):
+    monkeypatch.setattr("reviewhub.queries.search._FEW_SCOPES", few)
     monkeypatch.setattr("reviewhub.queries.search._RECENT", recent)
     rules = (f"- Rule {n} is {'red wine' if n % 20 == 0 else 'wine red'}.\n" for n in range(60))
     source = world.add_source("".join(rules))
