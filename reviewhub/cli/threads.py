@@ -110,7 +110,10 @@ def running_worker(
         without_gossip=True,
         without_heartbeat=True,
     )
-    scheduler: Any = EmbeddedService(app, thread=True, max_interval=1)
+    # Unless it is named here, Celery uses a scheduler that keeps files in the current folder.
+    scheduler: Any = EmbeddedService(
+        app, thread=True, max_interval=1, scheduler_cls=app.conf.beat_scheduler
+    )
     thread = threading.Thread(target=worker.start, name="consumer", daemon=True)
     thread.start()
     scheduler.start()

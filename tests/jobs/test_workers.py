@@ -84,6 +84,7 @@ def test_a_withdrawal_passes_a_queue_whose_threads_are_all_stuck(world, server):
         release.set()
     assert set(server.stop()) == {0}
     assert served() == {}
+    assert [each.name for each in server.folder.iterdir()] == ["log"]
 
 
 def test_a_queue_never_takes_the_threads_of_another():
