@@ -5,6 +5,7 @@ import pytest
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from django.conf import settings as configured
 from django.contrib.sessions.backends.db import SessionStore
+from django.db import connection
 from playwright.sync_api import expect
 
 from reviewhub.actions.members import invite
@@ -20,12 +21,14 @@ from tests.support.world import token_of
 
 
 @pytest.fixture
-def site(world, settings, monkeypatch):
+def site(world, settings, monkeypatch, page):
     # Playwright's event loop runs in this thread, which also reads the database.
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
     with served() as url:
         settings.PUBLIC_URL = url.replace("127.0.0.1", "localhost")
         yield settings.PUBLIC_URL
+    # Django opened another connection for that loop.
+    connection.close()
 
 
 class Session:
