@@ -69,7 +69,7 @@ def set_roles(user: User, *, scope_id: str, person_id: str, roles: list[str]) ->
             raise NotVisible
         # An unused invitation would let them take back what is being removed.
         cancel_links(change, scope_id=scope_id, email=email)
-        held.exclude(role__in=roles, id__in=live_memberships()).delete()
+        held.exclude(role__in=roles, id__in=live_memberships().filter(scope_id=scope_id)).delete()
         for role in roles:
             Membership.objects.get_or_create(
                 scope_id=scope_id, person_id=person_id, role=Role(role)
