@@ -11,7 +11,7 @@ from reviewhub.models import Operation, Person, Record, Scope, Source
 from reviewhub.models.restores import Replayed
 from reviewhub.queries.access import Right, find, scope_ids
 from reviewhub.queries.actors import User
-from reviewhub.queries.restores import aftermath_of, frozen_scopes, is_being_checked
+from reviewhub.queries.restores import aftermath_of, frozen_scopes, is_being_checked, searches_for
 from reviewhub.web.pages import PAGE_SIZE, as_id, page, paged
 
 WHAT_HAPPENED = {
@@ -67,6 +67,7 @@ def restored(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
         ).count(),
         "found": found[:PAGE_SIZE],
         "found_count": aftermath.found.count(),
+        "unsearched": searches_for(scope).exists(),
         "checking": is_being_checked(scope),
         "holds": scope.holds.filter(cleared_at=None).defer("found").order_by("id")[:PAGE_SIZE],
         "erasing": unfinished.filter(kind=Operation.Kind.ERASE).count(),

@@ -133,7 +133,9 @@ def test_a_restore_catches_up_with_a_provider_that_is_ahead(world, back_up, move
     assert [standing_of(each) for each in (kept, withdrawn, sent, updated)] == [
         *("frozen", "withdrawn", "unpermitted", "held")
     ]
-    assert Erasure.objects.get().finished_at
+    # The record, and the source that nothing else cited.
+    finished = Erasure.objects.exclude(finished_at=None).values_list("kind", flat=True)
+    assert sorted(finished) == ["record", "source"]
     assert world.scope.legal_holds.get().target_id == withdrawn.record_id
     assert not access_of(world.auditor, world.scope.id).rights
     assert not Person.objects.get(id=gone).is_active
