@@ -92,8 +92,11 @@ def test_what_cannot_be_restored_changes_nothing(world, back_up, elsewhere):
     assert not new.data.exists()
 
 
-def test_a_killed_restore_serves_nothing_and_can_be_run_again(world, back_up, elsewhere):
-    backup, new = back_up(), elsewhere()
+def test_a_killed_restore_of_an_older_backup_serves_nothing_until_rerun(world, back_up, elsewhere):
+    # As if an earlier release had made it. `audit` runs only on a database that is up to date.
+    backup, new, later = back_up(), elsewhere(), b',"sessions.0001_initial"'
+    assert later in parts_of(backup)["manifest"]
+    backup = edited(backup, "manifest", lambda data: data.replace(later, b""))
     arguments = [backup, "--removal-log", removal_log_place()]
     command = [new.programs / "reviewhub", "restore", *arguments]
     with subprocess.Popen(command, env=new.environment, stdout=subprocess.DEVNULL) as process:

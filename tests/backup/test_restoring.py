@@ -157,7 +157,7 @@ def test_a_restore_catches_up_with_a_provider_that_is_ahead(world, back_up, move
     assert "Reopen</button>" in owner.get(address).text
     assert "Reopen</button>" not in client_of(world.reviewer).get(address).text
     for send in world.scope.sends.filter(stop_reason="found"):
-        assert "Found at the provider" in owner.get(f"/runs/{send.delivery_id}/").text
+        assert "Found at the provider" in owner.get(f"/deliveries/{send.delivery_id}/").text
 
     # A session that only the provider knew of is erased with its record.
     assert any(b"dog" in message for message in world.messages())
