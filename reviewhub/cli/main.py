@@ -6,6 +6,7 @@ from reviewhub.cli import audit, backup, bundles, imports, sources, tokens
 from reviewhub.cli.accounts import account, login_link
 from reviewhub.cli.doctor import doctor
 from reviewhub.cli.health import health
+from reviewhub.cli.places import replace_store
 from reviewhub.cli.records import validate
 from reviewhub.cli.serve import migrate, serve
 from reviewhub.cli.worker import worker
@@ -25,6 +26,7 @@ click.UsageError.exit_code = 1
         doctor,
         account,
         *backup.COMMANDS,
+        replace_store,
         *sources.COMMANDS,
         *audit.COMMANDS,
         *bundles.COMMANDS,

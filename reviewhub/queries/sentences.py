@@ -58,6 +58,7 @@ SENTENCES = {
     "inbox.version_read": "read a new version in {subject}",
     "installation.restored": "restored a backup, and began the journal's new origin",
     "installation.started": "tied this journal to the installation's keys",
+    "installation.store_replaced": "began an empty store in place of a lost one",
     "journal.exported": "exported journal entries",
     "key.rotated": "rotated the signing key",
     "legal_hold.placed": "placed a legal hold on {subject}",
