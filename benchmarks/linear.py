@@ -71,7 +71,8 @@ def _revise(size: int, keep: Path | None) -> Cost:
         form = owner.get(f"/sources/{seeded.source_ids[0]}/revise/")
         changes = owner.upload(form, "rules.md", texts.document(rules).encode())
         done = owner.poll(changes.path, "Unchanged</h2>", pause=POLL_SECONDS)
-        done.find(rf"\b{size * 18 // 20:,}\b")
+        unchanged = size * 18 // 20
+        done.find(rf"\b(?:{unchanged:,}|{unchanged})\b")
     return cost
 
 
@@ -81,7 +82,7 @@ def _erase(size: int, keep: Path | None) -> Cost:
         form = owner.get(f"/sources/{seeded.source_ids[0]}/erase/")
         begun = owner.submit(form, confirmation="erase this source")
         done = owner.poll(begun.path, "Download the signed receipt", pause=POLL_SECONDS)
-        done.find(rf"\b{size:,}\b")
+        done.find(rf"\b(?:{size:,}|{size})\b")
     return cost
 
 
@@ -89,7 +90,7 @@ def _export(size: int, keep: Path | None) -> Cost:
     """The command checks the bundle that it has written, and reports on it."""
     cost: Cost = {}
     with seeded_server("signed", size, keep) as (server, _):
-        command = [BIN / "reviewhub", "export", "--scope", "benchmark", "--out", "bundle.zip"]
+        command = [f"{BIN}/reviewhub", "export", "--scope", "benchmark", "--out", "bundle.zip"]
         with (
             subprocess.Popen(
                 command, env=server.environment, cwd=server.folder, stdout=subprocess.PIPE

@@ -23,7 +23,7 @@ from django.db import connections
 
 from benchmarks.client import Client, expect
 from benchmarks.context import OWNER, REVIEWER, Context, Seeded
-from benchmarks.server import Server
+from benchmarks.server import BIN, Server
 
 SIGN_IN = "/accounts/login/"
 # Filler would fail the scheduled checks of stores and of the journal. A benchmark is one token.
@@ -44,7 +44,7 @@ def progress(message: str) -> None:
 def scratch_server() -> Iterator[Server]:
     with (
         tempfile.TemporaryDirectory(prefix="reviewhub-bench-") as folder,
-        Server(Path(folder), **_SETTINGS) as server,
+        Server(Path(folder), programs=BIN, **_SETTINGS) as server,
     ):
         yield server
 

@@ -10,7 +10,8 @@ from benchmarks.versus.compare import WORK, row_of
     ("change", "missed"),
     [({"ms": 20}, False), ({"ms": 21}, True), ({"queries": 6}, True), ({"wrong": "500"}, True)],
 )
-def test_a_request_is_flat_only_if_quick_right_and_with_no_more_queries(change, missed):
+def test_a_flat_request_is_quick_right_and_makes_no_more_queries(monkeypatch, change, missed):
+    monkeypatch.setattr("benchmarks.flat.compare.NOT_TIMED", {})
     small = {f"{kind} home": {"ms": 10, "queries": 5, "wrong": ""} for kind in KINDS}
     large = small | {"page home": small["page home"] | change}
     assert compare(small, large).missed == (["Pages", "`page home`"] if missed else [])

@@ -8,17 +8,17 @@ from benchmarks.stage import in_django, progress, seeded_server
 
 MOST_TIMES = 2
 KINDS = {"page": "Pages", "form": "Forms", "api": "API endpoints", "mcp": "MCP tools"}
-# These read the whole scope, so they are not flat. The report names them instead of waiting.
-WHOLE_SCOPE = {
-    "form export_scope": "writes out every record; see the export of 100,000",
-    "page period_report": "counts every approval of the period, and the seed has one day",
-    "form export_journal": "writes out every entry",
+# Each would take minutes. An export is as large as its scope, so it has no floor to miss.
+NOT_TIMED = {
+    "form export_scope": ("writes out every record", None),
+    "form export_journal": ("writes out every entry", None),
+    "page period_report": ("reads every approval of the period", False),
 }
 Measured = dict[str, dict[str, Any]]
 
 
 def measure(sizes: tuple[int, int], samples: int, keep: Path | None) -> Report:
-    both = []
+    both: list[Measured] = []
     for size in sizes:
         with seeded_server("seed", size, keep) as (server, seeded):
             progress(f"{size:,} records: every route")
@@ -40,7 +40,8 @@ def compare(small: Measured, large: Measured) -> Report:
         for name, each in steep.items():
             told = "{:g} to {:g} ms, {} to {} queries".format(*each["ms"], *each["queries"])
             report.rows.append(Row(f"`{name}`", each["wrong"] or told, met=False))
-    report.rows += [Row(f"`{name}`", f"Not timed: {why}") for name, why in WHOLE_SCOPE.items()]
+    for name, (why, met) in NOT_TIMED.items():
+        report.rows.append(Row(f"`{name}`", f"Not timed: it {why}", met=met))
     return report
 
 

@@ -9,12 +9,13 @@ from django.core.cache import cache
 from django.db import connection, transaction
 
 from benchmarks.context import Seeded
-from benchmarks.flat.compare import WHOLE_SCOPE, Measured
+from benchmarks.flat.compare import NOT_TIMED, Measured
 from benchmarks.flat.requests import Request, all_requests
 from benchmarks.flat.staging import staged
 
 # One slow request says enough.
 SECONDS_EACH = 3
+GIVE_UP_SECONDS = 20
 
 
 def time_all(seeded: Seeded, samples: int) -> Measured:
@@ -22,7 +23,7 @@ def time_all(seeded: Seeded, samples: int) -> Measured:
         return {
             name: time_one(request, samples)
             for name, request in all_requests(stage, seeded).items()
-            if not name.startswith(tuple(f"{each} " for each in WHOLE_SCOPE))
+            if not name.startswith(tuple(f"{each} " for each in NOT_TIMED))
         }
 
 
@@ -54,6 +55,8 @@ def _undone(request: Request) -> tuple[float, int, str]:
     block: Any = transaction.atomic()
     block._from_testcase = True  # lets an action's durable block run inside this one
     with block:
+        if connection.vendor == "postgresql":
+            connection.cursor().execute(f"SET LOCAL statement_timeout = '{GIVE_UP_SECONDS}s'")
         send = request()
         with connection.execute_wrapper(count):
             began = time.perf_counter()
