@@ -87,11 +87,10 @@ def claims_of(revisions: QuerySet[Revision], now: datetime, *more: str) -> Query
 
 def known_to_agents(scope_ids: Sequence[str], now: datetime) -> list[Any]:
     """The newest records that are not withdrawn or retired, read from the end of each scope."""
-    newest = Q(pk__in=[])
-    for scope_id in scope_ids:
-        newest |= Q(id__in=in_use().filter(scope=scope_id).order_by("-id").values("id")[:ROWS])
-    # Sorted here: asked to sort, SQLite would walk every revision in order.
-    ids = sorted(Revision.objects.filter(newest).values_list("id", flat=True))[-ROWS:]
+    ends = (in_use().filter(scope=each).order_by("-id").values("id")[:ROWS] for each in scope_ids)
+    every = Revision.objects.values_list("id", flat=True)
+    # Asked for OR, PostgreSQL would read every revision. Asked to sort, so would SQLite.
+    ids = sorted(every.none().union(*(every.filter(id__in=end) for end in ends)))[-ROWS:]
     return list(claims_of(Revision.objects.filter(id__in=ids), now).order_by("-id"))
 
 

@@ -33,7 +33,8 @@ def _ways(scope: Scope, standing: Standing, now: datetime) -> list[Ids] | None:
     """Between them they hold every revision with the standing. None if any revision might."""
     revisions = scope.revisions.values_list("id", flat=True)
     stopped = scope.records.filter(STOPPED).exclude(head=None).values_list("head", flat=True)
-    unusual = revisions.filter(UNUSUAL)
+    # Without an order, PostgreSQL hopes to reach the limit sooner by reading the table.
+    unusual = revisions.filter(UNUSUAL).order_by("id")
     texts = SourceRevision.objects.filter(source__scope=scope)
 
     def citing(some: QuerySet[SourceRevision]) -> list[Ids] | None:

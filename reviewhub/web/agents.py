@@ -18,6 +18,7 @@ from reviewhub.provider.isolation import inspect_agent, inspect_gains
 from reviewhub.provider.plain import in_plain_words
 from reviewhub.queries.access import require_admin
 from reviewhub.queries.actors import User
+from reviewhub.queries.needs import Tally
 from reviewhub.queries.refusals import Refusal, Stale
 from reviewhub.queries.sources import consumers_of
 from reviewhub.queries.standing import head_revisions_of
@@ -85,7 +86,7 @@ def _decisions(user: User, scope: Scope) -> dict[str, Any]:
         "plan": plan,
         "consumers": consumers,
         "pull_consumers": [each for each in consumers if each.slot == Consumer.Slot.PULL],
-        "record_count": head_revisions_of(scope.id).count() if asked else 0,
+        "record_count": Tally.of(head_revisions_of(scope.id), 999) if asked else None,
         "moving": scope.operations.filter(
             kind=Operation.Kind.MOVE, state=Operation.State.PENDING
         ).exists(),

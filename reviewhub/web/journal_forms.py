@@ -3,20 +3,23 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, QuerySet
 from django.forms.utils import flatatt
 from django.http import QueryDict
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from reviewhub.models import Entry, Person, Scope
+from reviewhub.queries.actors import COMMAND, SYSTEM
 from reviewhub.queries.journal import Filter, Reader
 from reviewhub.queries.mentions import TERM
 from reviewhub.queries.people import names_of
 from reviewhub.queries.sentences import SENTENCES
 from reviewhub.web.forms import Day, Form
+from reviewhub.web.pages import as_id
 from reviewhub.web.tags import spelled
 
+MOST_OFFERED = 100
 OUTCOMES = ("done", "pending", "refused", "held", "unknown", "answered", "supported", "unsupported")
 
 
@@ -50,6 +53,25 @@ class Code(forms.RegexField):
         super().__init__(r"^[a-z0-9_.]{1,40}\Z", label=label, required=False, widget=widget)
 
 
+class Named(forms.CharField):
+    """Takes the place of a list that would be too long. It gives an ID, as the list would."""
+
+    def __init__(self, label: str, rows: QuerySet[Any], column: str) -> None:
+        widget = forms.TextInput({"placeholder": f"{column.title()} or ID"})
+        super().__init__(label=label, required=False, max_length=254, widget=widget)
+        self._rows, self._column = rows, column
+
+    def clean(self, value: Any) -> str:
+        text: str = super().clean(value)
+        if not text:
+            return ""
+        if row := self._rows.filter(**{self._column: text}).first():
+            return str(row.id)
+        if as_id(text) or text in (SYSTEM.id, COMMAND.id):
+            return text
+        raise forms.ValidationError(f"Give the exact {self._column}, or the ID.")
+
+
 def _moment(label: str) -> forms.DateTimeField:
     widget = forms.DateTimeInput({"type": "datetime-local", "step": "1"})
     return forms.DateTimeField(label=f"{label} (UTC)", required=False, widget=widget)
@@ -64,9 +86,14 @@ class Query(Form):
             scopes = (
                 Scope.objects.all() if reader.site else Scope.objects.filter(id__in=reader.scopes)
             )
-            self.offer("scope", dict(scopes.values_list("id", "name")))
+            self.offer("scope", scopes, "name")
 
-    def offer(self, field: str, named: dict[str, str]) -> None:
+    def offer(self, field: str, rows: QuerySet[Any], typed_as: str) -> None:
+        ids = list(rows.values_list("id", flat=True)[: MOST_OFFERED + 1])
+        if len(ids) > MOST_OFFERED:
+            self.fields[field] = Named(field.title(), rows, typed_as)
+            return
+        named = dict(rows.values_list("id", "name")) if rows.model is Scope else names_of(ids)
         choices = sorted(((key, spelled(name)) for key, name in named.items()), key=lambda c: c[1])
         self.fields[field].widget.choices = [("", "Any"), *choices]
 
@@ -88,9 +115,14 @@ class JournalQuery(Query):
 
     def __init__(self, data: QueryDict, reader: Reader) -> None:
         super().__init__(data, reader)
-        acted = Entry.objects.filter(actor_id=OuterRef("id"), scope_id__in=reader.scopes)
-        people = Person.objects.filter(Q() if reader.site else Exists(acted))
-        self.offer("actor", names_of(people.values_list("id", flat=True)))
+        people = Person.objects.all()
+        if not reader.site:
+            # Past and present members, and the admins who have acted there.
+            entries = Entry.objects.filter(scope_id__in=reader.scopes)
+            members = entries.filter(action="member.changed").values("subject_id")
+            admins = people.filter(Exists(entries.filter(actor_id=OuterRef("id"))), is_admin=True)
+            people = people.filter(id__in=members.union(admins.values("id")))
+        self.offer("actor", people, "email")
 
     @property
     def wanted(self) -> Filter:

@@ -38,6 +38,19 @@ def exported(user, kind, query=""):
     return b"".join(reply.streaming_content).decode("utf-8-sig")
 
 
+def test_too_many_scopes_or_people_to_list_are_typed_by_name(world, monkeypatch):
+    monkeypatch.setattr("reviewhub.web.journal_forms.MOST_OFFERED", 0)
+    world.stored()
+    other, mine = world.another(), {"scope_id": world.scope.id}
+    signed = indexes(**mine, actor_id=world.reviewer.id)
+    for actor in (world.reviewer.person.email, world.reviewer.id):
+        assert listed(world.auditor, actor=actor, scope=world.scope.name) == signed != []
+    get = client_of(world.auditor).get
+    assert world.reviewer.id not in get("/journal/?action=scope.created").text
+    assert "Give the exact name" in get("/journal/", {"scope": other.scope.name}).text
+    assert "Give the exact email" in get("/journal/", {"actor": other.owner.person.email}).text
+
+
 def test_filters_lookups_and_what_each_reader_may_learn(world):
     before = timezone.now()
     revision = world.stored()
