@@ -23,8 +23,17 @@ SHORT = (300, 100)
 def _plan(mode: Mode, seed: int, *, short: bool) -> Plan:
     if short:
         # A busy machine is slow, and that must not decide the verdict.
-        return Plan(mode, seed, *SHORT, seconds=900, patience=300, every_boundary=False, lease=3)
-    return Plan(mode, seed, *FULL[mode], seconds=1800, patience=60, every_boundary=True, lease=3)
+        return Plan(mode, seed, *SHORT, seconds=900, patience=300, every_boundary=False, lease=4)
+    return Plan(
+        mode,
+        seed,
+        *FULL[mode],
+        seconds=1800,
+        patience=60,
+        every_boundary=True,
+        lease=4,
+        largest_batch=48,
+    )
 
 
 def _choice(options: Any) -> click.Choice[Any]:

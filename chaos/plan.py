@@ -88,6 +88,7 @@ class Plan:
     # Kill at each boundary that the deck's own kills have not reached.
     every_boundary: bool
     lease: float
+    largest_batch: int = 12
     sabotage: Sabotage | None = None
     only: tuple[Fault, ...] = ()
     targets: tuple[Target, ...] = tuple(Target)

@@ -19,8 +19,6 @@ POLICY = {
     "session_cap_cents": "0.10",
     "monthly_cap_cents": "100000",
 }
-RULES_PER_SOURCE = (4, 16)
-WITHDRAWN_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,10 @@ def id_in(location: str) -> str:
 
 
 class Story:
-    def __init__(self, rng: random.Random, ledger: Ledger, owner: Person, reviewer: Person) -> None:
+    def __init__(
+        self, rng: random.Random, ledger: Ledger, owner: Person, reviewer: Person, batch: int
+    ) -> None:
+        self._largest_batch = batch
         self._rng, self._ledger, self._owner, self._reviewer = rng, ledger, owner, reviewer
         self.scope_id = ""
         self._live: list[Known] = []
@@ -81,7 +82,7 @@ class Story:
             self._told("scope.withdrawn", self.scope_id)
 
     def approve_rules(self) -> None:
-        rules = [self._sentence() for _ in range(self._rng.randint(*RULES_PER_SOURCE))]
+        rules = [self._sentence() for _ in range(self._rng.randint(4, self._largest_batch))]
         text = "".join(f"- {rule}\n" for rule in rules)
         path = f"/scopes/{self.scope_id}/sources/new/"
         source_id = id_in(self._owner.submit(path, title=self._word(), text=text, permit="on"))
@@ -123,7 +124,7 @@ class Story:
         )
 
     def withdraw(self) -> None:
-        records = [self._take_out(), *self._live[: self._rng.randrange(WITHDRAWN_AT_ONCE)]]
+        records = [self._take_out(), *self._live[: self._rng.randrange(self._largest_batch // 2)]]
         self._live = [each for each in self._live if each not in records]
         ticks = "&".join(f"records={each.id}" for each in records)
         self._owner.submit(f"/scopes/{self.scope_id}/withdraw/?{ticks}", repeat=True)

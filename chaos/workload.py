@@ -59,7 +59,8 @@ class Workload:
         self._to_erase.add(signed.record_id if signed else record_or_hash)
 
     def _story(self, name: str) -> Story:
-        return Story(self._plan.random(name), self.ledger, self._owner, self._reviewer)
+        rng, batch = self._plan.random(name), self._plan.largest_batch
+        return Story(rng, self.ledger, self._owner, self._reviewer, batch)
 
     def _tell(self, teller: int) -> None:
         rng = self._plan.random(f"teller {teller}")
