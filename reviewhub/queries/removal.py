@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from reviewhub.formats.entry import Header
 from reviewhub.models import (
@@ -21,6 +21,16 @@ from reviewhub.models import (
 from reviewhub.models.erasures import Erasure, LegalHold
 from reviewhub.queries.deliveries import NOT_SENT
 
+Row = TypeVar("Row", bound=Model)
+
+
+def _any_of(first: QuerySet[Row], *others: QuerySet[Row]) -> QuerySet[Row]:
+    """Given OR between subqueries, PostgreSQL reads the whole table."""
+    if not others:
+        return first
+    ids = first.values("pk").union(*(each.values("pk") for each in others), all=True)
+    return first.model._default_manager.filter(pk__in=ids)
+
 
 def proposals_of(target_ids: Collection[str]) -> QuerySet[Proposal]:
     """Each ID is a record's, standing for all its proposals, or a single proposal's."""
@@ -29,8 +39,10 @@ def proposals_of(target_ids: Collection[str]) -> QuerySet[Proposal]:
 
 def twins_of(scope_id: str, going: QuerySet[Proposal]) -> QuerySet[Proposal]:
     """Other proposals of the same claims that never took effect, such as rejected ones."""
-    others = Proposal.objects.filter(fingerprint__in=going.values("fingerprint"))
-    others = others.exclude(id__in=going.values("id"))
+    same = Proposal.objects.filter(fingerprint__in=going.values("fingerprint"))
+    # Read apart: in one query with the rest, PostgreSQL reads every proposal.
+    ids = {*same.values_list("id", flat=True)} - {*going.values_list("id", flat=True)}
+    others = Proposal.objects.filter(id__in=ids)
     surviving = others.filter(revision__accepted_at__isnull=False).values("fingerprint")
     held = LegalHold.objects.filter(scope=scope_id).values("target_id")
     return (
@@ -44,9 +56,9 @@ def twins_of(scope_id: str, going: QuerySet[Proposal]) -> QuerySet[Proposal]:
 def sends_with(revisions: QuerySet[Revision]) -> QuerySet[Send]:
     """An abandoned send may date from before its run left the revision out."""
     items = DeliveryItem.objects.filter(revision__in=revisions)
-    return Send.objects.filter(
-        Q(delivery__in=items.filter(left_out=False).values("delivery"))
-        | Q(delivery__in=items.values("delivery"), abandoned_at__isnull=False)
+    return _any_of(
+        Send.objects.filter(delivery__in=items.filter(left_out=False).values("delivery")),
+        Send.objects.filter(delivery__in=items.values("delivery"), abandoned_at__isnull=False),
     )
 
 
@@ -84,15 +96,19 @@ class Target:
         return f"erase this {self.kind}"
 
     def proposals(self) -> QuerySet[Proposal]:
+        return _any_of(*self._proposals())
+
+    def _proposals(self) -> list[QuerySet[Proposal]]:
         if self.items:
-            return proposals_of(self.items)
+            return [proposals_of(self.items)]
+        of_scope = Proposal.objects.filter(scope=self.scope_id)
         if self.kind == Erasure.Kind.SOURCE:
             signed = Revision.objects.filter(source_revision__source=self.id).values("record")
-            return Proposal.objects.filter(
-                Q(source_revision__source=self.id) | Q(record_key__in=signed),
-                scope=self.scope_id,
-            )
-        return Proposal.objects.filter(scope=self.scope_id)
+            return [
+                of_scope.filter(source_revision__source=self.id),
+                of_scope.filter(record_key__in=signed),
+            ]
+        return [of_scope]
 
     def erased_proposals(self) -> QuerySet[Proposal]:
         own = self.proposals()
@@ -100,7 +116,7 @@ class Target:
             return own
         # Read now: nested in a preview's queries, this is deeper than SQLite can parse.
         twins = list(twins_of(self.scope_id, own).values_list("id", flat=True))
-        return Proposal.objects.filter(Q(id__in=own) | Q(id__in=twins))
+        return _any_of(*self._proposals(), Proposal.objects.filter(id__in=twins)) if twins else own
 
     def revisions(self) -> QuerySet[Revision]:
         return Revision.objects.filter(proposal__in=self.proposals())
@@ -114,10 +130,12 @@ class Target:
         if self.kind == Erasure.Kind.SCOPE:
             return Source.objects.filter(scope=self.id, erased_at=None)
         cited = self.erased_proposals().values("source_revision__source")
-        return Source.objects.filter(Q(id__in=cited) | Q(id=self.id))
+        return _any_of(Source.objects.filter(id__in=cited), Source.objects.filter(id=self.id))
 
     def shared_sources(self) -> QuerySet[Source]:
         """Those that something else cites, so that their text stays."""
+        if self.kind == Erasure.Kind.SCOPE:
+            return Source.objects.none()
         others = Proposal.objects.filter(source_revision__source=OuterRef("id"))
         return self.sources().filter(Exists(others.exclude(id__in=self.erased_proposals())))
 
