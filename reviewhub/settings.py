@@ -194,7 +194,7 @@ MFA_TOTP_ISSUER = "ReviewHub"
 
 REDIS_URL = env.str("REDIS_URL", "")
 _redis_prefix = env.str("REVIEWHUB_REDIS_PREFIX", "reviewhub:")
-# The cache holds only the counts of rate limits.
+# The cache holds only the counts of rate limits, and reviewers' turns.
 CACHES: dict[str, dict[str, Any]] = {
     "default": {
         "BACKEND": "reviewhub.cache.SharedCache",
