@@ -2,6 +2,7 @@
 
 from reviewhub.actions.change import SiteChange, site_change
 from reviewhub.actions.links import cancel_links, issue_link, spend_link
+from reviewhub.actions.places import mark_places
 from reviewhub.formats.dsse import encode_public_key
 from reviewhub.models import Entry, Link, Person
 from reviewhub.queries.access import require_admin
@@ -22,8 +23,9 @@ def journaled_keys_id() -> str | None:
 
 
 def adopt_keys(actor: Command) -> None:
-    """Ties a journal that names no keys yet to these."""
+    """Ties a journal that names no keys yet to these, and the stores too."""
     if journaled_keys_id() is None:
+        mark_places()
         with site_change(actor) as change:
             key = encode_public_key(keys().public_keys[0])
             change.log("installation.started", own_keys_id(), key=key)

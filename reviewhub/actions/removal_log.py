@@ -13,9 +13,11 @@ from django.db import transaction
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.removals import Batch, Removal
 from reviewhub.models.restores import RemovalBatch
+from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import NotLogged
 from reviewhub.queries.restores import own_batches, removal_log
 from reviewhub.storage.files import StorageError
+from reviewhub.storage.removal_log import RemovalLog
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +46,8 @@ def note_removals(removals: Sequence[Removal]) -> None:
     """Under the lock of the journal's head, which puts the batches in order."""
     last: Any = own_batches().values_list("number", "sha256").last()
     number, previous = last or (0, "")
-    data = removal_log().encode(Batch(number + 1, previous, tuple(removals)))
+    # With no place: a withdrawal must commit whatever is wrong with the store or its settings.
+    data = RemovalLog(keys().current).encode(Batch(number + 1, previous, tuple(removals)))
     RemovalBatch.objects.create(sha256=sha256_hex(data), number=number + 1, unwritten=data)
     transaction.on_commit(catch_up_removal_log, robust=True)
 

@@ -16,10 +16,11 @@ from reviewhub.actions.restores import end_access, freeze_scopes, start_new_orig
 from reviewhub.formats.backup import FILES, KEYS, LOCAL_PROVIDER
 from reviewhub.jobs.backup import local_provider_file
 from reviewhub.models.restores import RemovalBatch, Restore
+from reviewhub.queries import installation
 from reviewhub.queries.actors import Command
-from reviewhub.queries.installation import files
+from reviewhub.queries.installation import files, own_place, store_at
 from reviewhub.queries.refusals import Refusal
-from reviewhub.queries.restores import removal_log, removal_log_place, restore_is_unfinished
+from reviewhub.queries.restores import removal_log_place, restore_is_unfinished
 from reviewhub.storage.backup_file import Backup, pieces_of
 from reviewhub.storage.durable import sync_folder, write_once
 from reviewhub.storage.files import PIECE_BYTES
@@ -45,12 +46,14 @@ def plan_restore(backup: Backup, *, log_copies: Sequence[str], without_log: bool
     migrations_of(backup.manifest)
     keys = Keys.decode(b"".join(pieces_of(backup.open(KEYS))))
     _require_empty(keys)
-    log = removal_log(*log_copies, of=keys)
+    places = [removal_log_place(), *log_copies]
+    # Not by their marks: the survey judges what they hold.
+    log = RemovalLog(keys, *map(store_at, places))
     survey = log.survey(backup.manifest.removal_log)
     if survey.problems and not without_log:
-        places = " and ".join([removal_log_place(), *log_copies])
+        named = " and ".join(places)
         raise Refusal(
-            f"The removal log in {places} is not complete, so text that was withdrawn or erased "
+            f"The removal log in {named} is not complete, so text that was withdrawn or erased "
             f"after the backup could come back. {' '.join(survey.problems[:_PROBLEMS_NAMED])} "
             "Name the log with --removal-log. If it is lost, add --without-removal-log."
         )
@@ -64,7 +67,10 @@ def _require_empty(keys: Keys) -> None:
     found = []
     if exists and not resuming and connection.introspection.table_names():
         found.append("the database has tables")
-    if not resuming and any(next(files().names(folder), None) for folder in _FOLDERS):
+    # Resuming empties the store, which may be another one than the first try began to fill.
+    store = own_place(installation.FILES, of=keys)
+    is_begun = resuming and store.is_marked()
+    if not is_begun and any(any(store.place.names(f"{folder}/")) for folder in _FOLDERS):
         found.append("the file store has files")
     if not (resuming and settings.RESTORE_MARKER.exists()):
         has_keys = (settings.KEYS_DIR / KEY_FILE).exists()
@@ -88,6 +94,7 @@ def carry_out(actor: Command, plan: Plan) -> Restore:
     _place_keys(plan.keys)
     _place_files(plan.backup)
     load_database(plan.backup)
+    own_place(installation.REMOVALS).mark()
 
     known = set(RemovalBatch.objects.values_list("sha256", flat=True).iterator())
     for sha256 in plan.survey.numbers:
@@ -124,6 +131,7 @@ def _place_keys(keys: Keys) -> None:
 
 
 def _place_files(backup: Backup) -> None:
+    own_place(installation.FILES).mark()
     store, provider = files(), local_provider_file()
     for folder in _FOLDERS:
         store.remove_folder(folder)

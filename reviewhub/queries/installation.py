@@ -5,9 +5,12 @@ from pathlib import Path
 
 from django.conf import settings
 
-from reviewhub.storage.files import Backend, FileStore
-from reviewhub.storage.keys import KeyRing
+from reviewhub.storage.files import FileStore
+from reviewhub.storage.keys import KeyRing, Keys
+from reviewhub.storage.marked import Marked, Place
 from reviewhub.storage.volume import Volume
+
+PURPOSES = FILES, REMOVALS = "files", "removals"
 
 
 @cache
@@ -16,18 +19,32 @@ def keys() -> KeyRing:
 
 
 def files() -> FileStore:
-    return store_at(settings.FILES or str(settings.DATA_DIR / "files"))
+    return FileStore(own_place(FILES))
+
+
+def own_place(purpose: str, of: Keys | None = None) -> Marked:
+    return Marked(place_at(address_of(purpose)), purpose, (of or keys().current).id)
+
+
+def address_of(purpose: str) -> str:
+    """By default the removal log is beside the files, which all machines share."""
+    if purpose == FILES:
+        return str(settings.FILES or settings.DATA_DIR / "files")
+    beside = str(settings.FILES or settings.DATA_DIR).rstrip("/")
+    return settings.REMOVAL_LOG or f"{beside}/removals"
+
+
+def place_at(address: str) -> Place:
+    """A folder or s3://bucket/folder, whoever it belongs to."""
+    return _bucket(address, **settings.S3) if address.startswith("s3://") else Volume(Path(address))
 
 
 def store_at(place: str) -> FileStore:
-    """A folder, or s3://bucket/folder."""
-    if place.startswith("s3://"):
-        return FileStore(_bucket(place, **settings.S3))
-    return FileStore(Volume(Path(place)))
+    return FileStore(place_at(place))
 
 
 @cache
-def _bucket(url: str, **access: str) -> Backend:
+def _bucket(url: str, **access: str) -> Place:
     from reviewhub.storage.bucket import Bucket
 
     return Bucket(url, **access)

@@ -4,14 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from django.conf import settings
 from django.db import connection
 from django.db.models import Q, QuerySet
 
 from reviewhub.models import Consumer, Operation, Scope, Send
 from reviewhub.models.restores import FoundRecord, RemovalBatch, Replayed, Restore, SessionSearch
-from reviewhub.queries.installation import keys, store_at
-from reviewhub.storage.keys import Keys
+from reviewhub.queries.installation import REMOVALS, address_of, keys, own_place
+from reviewhub.storage.files import FileStore
 from reviewhub.storage.removal_log import RemovalLog
 
 # A database has this table from the start of a restore until its end.
@@ -28,13 +27,11 @@ WAIT_FOR_REOPENING = (
 
 
 def removal_log_place() -> str:
-    """By default beside the files, which all machines share."""
-    beside = str(settings.FILES or settings.DATA_DIR).rstrip("/")
-    return settings.REMOVAL_LOG or f"{beside}/removals"
+    return address_of(REMOVALS)
 
 
-def removal_log(*copies: str, of: Keys | None = None) -> RemovalLog:
-    return RemovalLog(of or keys().current, *map(store_at, (removal_log_place(), *copies)))
+def removal_log() -> RemovalLog:
+    return RemovalLog(keys().current, FileStore(own_place(REMOVALS)))
 
 
 def own_batches() -> QuerySet[RemovalBatch]:

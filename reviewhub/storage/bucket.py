@@ -1,7 +1,7 @@
 """Files in an S3-compatible bucket. Importing this loads boto3."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from tempfile import SpooledTemporaryFile, TemporaryFile
@@ -38,6 +38,7 @@ class Bucket:
         folder = location.path.strip("/")
         self._bucket, self._root = location.netloc, f"{folder}/" if folder else ""
         self._writes_once = False
+        self._marks: set[str] = set()
         try:
             self.client = boto3.Session().client(
                 "s3",
@@ -49,6 +50,14 @@ class Bucket:
             )
         except (BotoCoreError, ValueError) as error:
             raise Unavailable(f"The S3 settings cannot be used: {error}") from error
+
+    def has_mark(self, name: str) -> bool:
+        """Asked until it is found: unlike a volume, a bucket leaves no empty place behind."""
+        if name not in self._marks:
+            with suppress(FileNotFoundError):
+                list(self.read(name))
+                self._marks.add(name)
+        return name in self._marks
 
     def create(self, name: str, pieces: Iterable[bytes]) -> None:
         self._require_conditional_put()

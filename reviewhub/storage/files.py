@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,7 @@ from typing import Protocol
 from reviewhub.formats.digests import SHA256_HEX, sha256_hex
 
 PIECE_BYTES = 1 << 20
+_READS_AT_ONCE = 16
 _FOLDER = re.compile(r"[\w-]{1,100}(/[\w-]{1,100}){0,7}", flags=re.ASCII)
 _NAME = re.compile(rf"{_FOLDER.pattern}/\w[\w.-]{{0,199}}", flags=re.ASCII)
 
@@ -82,6 +84,17 @@ class FileStore:
         if sha256_hex(data) != sha256:
             raise Damaged(f"A file in {folder} does not match its SHA-256.", data)
         return data
+
+    def intact(self, folder: str, hashes: Iterable[str]) -> dict[str, bytes]:
+        """Those that are neither missing nor damaged. Many at once, as each may be a request."""
+
+        def attempt(sha256: str) -> tuple[str, bytes | None]:
+            with suppress(Missing, Damaged):
+                return sha256, self.read(folder, sha256)
+            return sha256, None
+
+        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+            return {key: data for key, data in pool.map(attempt, hashes) if data is not None}
 
     def quarantine(self, folder: str, sha256: str) -> None:
         """Move a damaged file aside. An intact one stays, so a late repeat does no harm."""

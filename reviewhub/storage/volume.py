@@ -14,6 +14,10 @@ class Volume:
     def __init__(self, root: Path) -> None:
         self.root = root
 
+    def has_mark(self, name: str) -> bool:
+        with _reaching():
+            return (self.root / name).exists()
+
     def create(self, name: str, pieces: Iterable[bytes]) -> None:
         with _reaching(), suppress(FileExistsError):
             write_once(self.root / name, pieces)

@@ -92,7 +92,9 @@ def test_what_cannot_be_restored_changes_nothing(world, back_up, elsewhere):
     assert not new.data.exists()
 
 
-def test_a_killed_restore_of_an_older_backup_serves_nothing_until_rerun(world, back_up, elsewhere):
+def test_a_killed_restore_of_an_older_backup_serves_nothing_until_rerun(
+    world, back_up, elsewhere, tmp_path
+):
     # As if an earlier release had made it. `audit` runs only on a database that is up to date.
     backup, new, later = back_up(), elsewhere(), b',"sessions.0001_initial"'
     assert later in parts_of(backup)["manifest"]
@@ -105,6 +107,11 @@ def test_a_killed_restore_of_an_older_backup_serves_nothing_until_rerun(world, b
         process.kill()
     if process.returncode:
         assert "has not finished" in new.command("serve", "--port", 0).stderr
+        (theirs := tmp_path / "theirs" / "sources" / "file").parent.mkdir(parents=True)
+        theirs.touch()
+        new.environment["REVIEWHUB_FILES"] = str(tmp_path / "theirs")
+        assert "the file store has files" in new.refusal(*arguments)
+        del new.environment["REVIEWHUB_FILES"]
         new.restore(*arguments)
     assert "the database has tables" in new.refusal(*arguments)
     assert new.command("audit").returncode == 0

@@ -71,6 +71,14 @@ def test_nothing_is_acknowledged_until_the_log_has_it(world, settings, tmp_path,
     caplog.clear()
 
 
+def test_a_withdrawal_takes_effect_with_unusable_s3_settings(world, settings):
+    revision = world.stored()
+    settings.REMOVAL_LOG, settings.S3 = "s3://bucket/log", {"endpoint": "not a URL"}
+    with pytest.raises(NotLogged):
+        withdraw(world, revision)
+    assert standing_of(revision) == "withdrawn"
+
+
 def test_a_lost_damaged_or_foreign_file_shows(world):
     since, log = newest_written(), removal_log()
     withdraw(world, world.stored())

@@ -13,6 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from reviewhub.actions.keys import adopt_keys
+from reviewhub.actions.places import mark_places
 from reviewhub.actions.withdrawals import withdraw_source
 from reviewhub.actions.workers import note_worker_alive
 from reviewhub.actions.workspaces import add_workspace
@@ -108,6 +109,9 @@ def test_files_that_are_damaged_elsewhere_or_unwritable(world, settings, tmp_pat
     snapshot_path(revision).write_bytes(b"other")
     assert f"{revision.id} (damaged)" in troubles()["Stored files"]
     settings.FILES = str(tmp_path / "unmounted")
+    assert set(troubles()) == {"File store", "Removal log"}
+    assert not (tmp_path / "unmounted").exists()
+    mark_places()
     assert troubles()["Stored files"].startswith("2 of 2")
     (tmp_path / "file").touch()
     settings.FILES = str(tmp_path / "file")
@@ -196,7 +200,9 @@ def test_a_removal_log_that_has_been_lost(world, settings):
     withdraw_source(world.owner, source_id=world.source.id)
     assert (troubles(), set(troubles("warning"))) == ({}, {"Removal log"})
     shutil.rmtree(settings.DATA_DIR / "removals")
-    assert set(troubles()) == {"Removal log"}
+    assert "not mounted" in troubles()["Removal log"]
+    mark_places()
+    assert "It is missing" in troubles()["Removal log"]
 
 
 def test_an_unfinished_restore_and_a_scope_that_is_still_frozen(world, settings, tmp_path):

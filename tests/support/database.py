@@ -43,8 +43,10 @@ def _empty_postgresql():
 @pytest.fixture
 def db(_empty_database, django_db_blocker):
     """Replaces pytest-django's fixture, whose flush the journal's triggers rightly refuse."""
+    from reviewhub.actions.places import mark_places
     from reviewhub.broker import app
 
+    mark_places()
     with django_db_blocker.unblock():
         yield
         _empty_database()

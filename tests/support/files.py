@@ -5,4 +5,4 @@ from reviewhub.storage.files import address
 
 
 def snapshot_path(revision):
-    return files().backend.root / address(snapshot_folder(revision.scope_id), revision.sha256)
+    return files().backend.place.root / address(snapshot_folder(revision.scope_id), revision.sha256)

@@ -11,6 +11,7 @@ from http.client import HTTPConnection
 
 import pytest
 
+from reviewhub.actions.places import mark_places
 from reviewhub.storage.bucket import Bucket
 
 KEY_ID, SECRET = "tests", "tests-only-secret"
@@ -101,4 +102,5 @@ def s3(s3_endpoint, settings):
     """The installation's files are in a new, versioned bucket."""
     place = Place(s3_endpoint, versioned=True)
     settings.FILES, settings.S3 = place.url, place.access
+    mark_places()
     return place

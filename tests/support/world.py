@@ -27,6 +27,7 @@ from reviewhub.actions.drafting import Draft, Drafter, successor_of
 from reviewhub.actions.holds import apply_remedy
 from reviewhub.actions.members import invite, set_roles
 from reviewhub.actions.permissions import grant_permission
+from reviewhub.actions.places import mark_places
 from reviewhub.actions.proposal_rows import save_proposals
 from reviewhub.actions.proposals import propose
 from reviewhub.actions.runs import check_answers, start_run
@@ -274,6 +275,7 @@ def provider(settings, tmp_path):
     with FaultyProvider(tmp_path / "provider.sqlite3", local_api_key()) as served:
         settings.LOCAL_PROVIDER_URL = settings.ANTHROPIC_URL = served.url
         settings.DATA_DIR = tmp_path / "data"
+        mark_places()
         yield served
 
 

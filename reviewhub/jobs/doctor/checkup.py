@@ -24,7 +24,7 @@ def check_up(scope_ids: Sequence[str] = ()) -> Iterator[Check]:
         ("Keys and journal", storage.keys_match, ("Keys", *readable)),
         ("Broker", services.broker, ()),
         ("Workers", services.workers, readable),
-        ("File store", storage.file_store, ()),
+        ("File store", storage.file_store, ("Keys",)),
         ("Stored files", storage.stored_files, ("File store", *readable)),
         ("Removal log", storage.removals, ("Keys and journal",)),
         ("Frozen scopes", consumers.frozen, readable),

@@ -12,11 +12,20 @@ from django.db.models import QuerySet
 from reviewhub.actions.keys import journaled_keys_id, own_keys_id
 from reviewhub.formats.diagnosis import Check
 from reviewhub.models import Revision, SourceRevision
-from reviewhub.queries.installation import files, snapshot_folder, source_folder, store_at
+from reviewhub.queries.installation import (
+    FILES,
+    REMOVALS,
+    address_of,
+    files,
+    own_place,
+    snapshot_folder,
+    source_folder,
+)
 from reviewhub.queries.keys import missed_a_rotation
 from reviewhub.queries.restores import removal_log_place, removal_log_problems
-from reviewhub.storage.files import Damaged, Missing, StorageError, Unavailable
+from reviewhub.storage.files import Damaged, FileStore, Missing, StorageError, Unavailable
 from reviewhub.storage.keys import KeyRing
+from reviewhub.storage.marked import Unmarked
 
 # Of the oldest files and of the newest. A store that was swapped lacks the one or the other.
 SAMPLE = 5
@@ -46,13 +55,11 @@ def keys_match() -> Iterator[Check]:
 
 
 def file_store() -> Iterator[Check]:
-    place = settings.FILES or settings.DATA_DIR / "files"
-    if not settings.FILES and not settings.DATA_DIR.is_dir():
-        detail = f"There is no {settings.DATA_DIR}."
-        yield Check("File store", "failed", detail, "Check REVIEWHUB_DATA.")
-        return
+    place = address_of(FILES)
     try:
         files().remove(PROBES, files().freeze(PROBES, secrets.token_bytes(32)))
+    except Unmarked as error:
+        yield Check("File store", "failed", str(error), _find_it(FILES, "REVIEWHUB_FILES"))
     except StorageError as error:
         fix = (
             "Check REVIEWHUB_FILES and REVIEWHUB_S3_*. The bucket must exist and support "
@@ -65,8 +72,16 @@ def file_store() -> Iterator[Check]:
         yield Check("File store", "ok", f"Wrote, read and erased a file in {place}")
 
 
+def _find_it(purpose: str, variable: str) -> str:
+    return (
+        f"Mount {address_of(purpose)}, copy the whole store there, or correct {variable}. For a "
+        "new installation, run `reviewhub migrate`. Only if the store is destroyed, run "
+        f"`reviewhub replace-store {purpose}`."
+    )
+
+
 def stored_files() -> Iterator[Check]:
-    sources = SourceRevision.objects.exclude(sha256="").filter(source__erased_at=None)
+    sources = SourceRevision.objects.filter(source__erased_at=None)
     frozen = Revision.objects.exclude(confirmed_at=None).filter(record__erased_at=None)
     sample = {
         key: (folder(owner), sha256)
@@ -101,11 +116,14 @@ def _ends(rows: QuerySet[Any, Any]) -> list[Any]:
 def removals() -> Iterator[Check]:
     name, place = "Removal log", removal_log_place()
     try:
-        store = store_at(place)
+        store = FileStore(own_place(REMOVALS))
         probe = store.freeze(PROBES, secrets.token_bytes(32))
         with suppress(Unavailable):  # the log may well be where nothing can be deleted
             store.remove(PROBES, probe)
         problems = removal_log_problems()
+    except Unmarked as error:
+        yield Check(name, "failed", str(error), _find_it(REMOVALS, "REVIEWHUB_REMOVAL_LOG"))
+        return
     except StorageError as error:
         problems = [str(error)]
     if problems:
