@@ -20,7 +20,7 @@ SAMPLE_ROWS = 20
 
 
 def save_rows(change: Change, rows: Sequence[Outcome]) -> list[Outcome]:
-    outcomes = judge(change.scope.id, rows, {})
+    outcomes = judge(change.actor, change.scope.id, rows, {})
     claimed = [each for each in outcomes if isinstance(each, Claimed)]
     for revision in {each.proposal.source_revision for each in claimed}:
         if revision:

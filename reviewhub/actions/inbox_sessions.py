@@ -118,10 +118,11 @@ def start_inbox_session(
 
 
 def begin_inbox_request(operation: Operation) -> bool:
-    """False if the request must not leave, because of a withdrawal or an erasure."""
+    """False if the request must not leave, because of a withdrawal, erasure or cancellation."""
     with leased_change(operation) as change:
         erased = InboxSession.objects.filter(operation=operation, erased_at__isnull=False)
-        if change.scope.withdrawn_at or erased.exists():
+        cancelled = change.scope.dreams.filter(operation=operation, cancel_asked_at__isnull=False)
+        if change.scope.withdrawn_at or erased.exists() or cancelled.exists():
             return False
         begin_request(change, [operation])
         return True

@@ -20,6 +20,8 @@ def save_proposals(change: Change, proposals: Sequence[Proposal]) -> None:
 
 def save_edit(change: Change, proposal: Proposal) -> None:
     keep_wording(proposal)
+    # It may have been read before the lock, and assigning it makes no new version.
+    proposal.refresh_from_db(fields=["assignee"])
     proposal.save()
     reindex(change, [proposal])
     _log(change, "proposal.edited", proposal)

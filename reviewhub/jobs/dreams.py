@@ -76,7 +76,7 @@ def _create(provider: "Provider", operation: Operation, dream: Dream) -> Later |
         note_dream_lost(operation, dream)
     elif problem := _session_problem(provider, dream):
         end_dream(operation, dream, Dream.Status.FAILED, problem)
-    elif dream.cancel_asked_at or not begin_inbox_request(operation):
+    elif not begin_inbox_request(operation):
         end_dream(operation, dream, Dream.Status.CANCELED)
     else:
         try:

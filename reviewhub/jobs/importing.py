@@ -68,7 +68,7 @@ class Importer:
             return
         earlier: Earlier = {}
         for rows in batched(self.reading.rows, CHUNK):
-            yield judge(self.scope_id, self._prepared(rows, saving=False), earlier)
+            yield judge(self.actor, self.scope_id, self._prepared(rows, saving=False), earlier)
 
     def run(self, note: Note = lambda _: None, *, skip: int = 0) -> Iterator[list[Outcome]]:
         """Calls `note` inside the transaction of each chunk, and yields the chunk after it."""

@@ -34,6 +34,8 @@ _STAND_INS: dict[type, Callable[[int], Any]] = {
     int: lambda place: 2**31 - 1 - place,
     datetime: lambda place: datetime(1000, 1, 1, tzinfo=UTC) + timedelta(days=place),
 }
+# An integer's stand-in, or what was computed from one.
+_NEAR_A_STAND_IN = re.compile(r"\b21474\d{5}\b")
 _PLACEHOLDER = re.compile(r"(?<!%)%s")
 
 
@@ -170,6 +172,8 @@ def _compile(build: Callable[..., Any], shape: Hashable, constants: Any) -> _Sta
         sql, parameters = compiler.as_sql()
     except EmptyResultSet:
         return None
+    if _NEAR_A_STAND_IN.search(sql):
+        raise TypeError("A compiled query has a number in its SQL. Pass a limit by keyword.")
     slots = [_slot(each, made, began, ended) for each in parameters]
     return _Statement(rows, compiler, _PLACEHOLDER.split(sql), slots)
 
@@ -180,7 +184,7 @@ def _slot(parameter: Any, made: Sequence[Any], began: Any, ended: Any) -> tuple[
     if isinstance(parameter, type(began)) and began <= parameter <= ended:
         return -1, None
     # Kept as a constant, it would be wrong from the second call on.
-    if re.search(r"<\d+>|^\d{4}-\d\d-\d\d ", str(parameter)):
+    if re.search(rf"<\d+>|^\d{{4}}-\d\d-\d\d |{_NEAR_A_STAND_IN.pattern}", str(parameter)):
         raise TypeError(f"A compiled query has computed {parameter!r}. Pass it as an argument.")
     return None, parameter
 

@@ -6,6 +6,8 @@ from enum import Enum
 
 from reviewhub.models import Proposal
 from reviewhub.models.imports import Import
+from reviewhub.queries.access import Right, access_of
+from reviewhub.queries.actors import Actor, Command
 from reviewhub.queries.claims import Past
 from reviewhub.queries.wordings import histories_through_edits
 from reviewhub.text.importers.rows import BadRow, Row
@@ -48,11 +50,13 @@ Outcome = Claimed | Problem
 Earlier = dict[bytes, bool]
 
 
-def judge(scope_id: str, rows: Sequence[Outcome], earlier: Earlier) -> list[Outcome]:
+def judge(actor: Actor, scope_id: str, rows: Sequence[Outcome], earlier: Earlier) -> list[Outcome]:
     """Takes the scope's history into account, and the `earlier` rows that are not saved."""
     claims = [each.proposal.fingerprint for each in rows if isinstance(each, Claimed)]
     known = histories_through_edits(scope_id, claims)
     judged: list[Outcome] = []
+    # As on a claim's own page, a contributor gives evidence only to what they proposed.
+    for_anyone = isinstance(actor, Command) or Right.OPERATE in access_of(actor, scope_id).rights
     for each in rows:
         if isinstance(each, Problem):
             judged.append(each)
@@ -63,7 +67,9 @@ def judge(scope_id: str, rows: Sequence[Outcome], earlier: Earlier) -> list[Outc
             past, lacks_evidence = Past.OPEN, earlier[key]
         elif history and history.past != Past.CLOSED:
             waiting = history.proposal if history.past == Past.OPEN else None
-            past, lacks_evidence = history.past, bool(waiting and not waiting.source_revision_id)
+            past, lacks_evidence = history.past, False
+            if waiting and not waiting.source_revision_id:
+                lacks_evidence = for_anyone or waiting.proposed_by == actor.id
         else:
             earlier[key] = each.result != Result.PROPOSED
             judged.append(each)

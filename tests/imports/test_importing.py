@@ -6,6 +6,7 @@ import pytest
 from reviewhub.actions.decisions import reject
 from reviewhub.actions.drafting import Draft
 from reviewhub.actions.erasures import erase
+from reviewhub.actions.evidence import propose_unsourced
 from reviewhub.actions.permissions import grant_permission
 from reviewhub.actions.proposals import edit_proposal
 from reviewhub.actions.withdrawals import withdraw_records, withdraw_source
@@ -148,3 +149,17 @@ def test_the_samples(world, run, shared):
     assert set(sample("graphiti-claude-md.r2.txt", "CLAUDE.md")) == {"PROPOSED", "KNOWN"}
     assert set(sample("letta-customer-service.af", "agent.af")) == {"UNSOURCED"}
     assert len(sample("check-covid-240.jsonl", "claims.jsonl")) == 240
+
+
+def test_a_contributor_gives_evidence_only_to_their_own_claims(world, tmp_path):
+    path, quoted = tmp_path / "upload", "Deploy only from main.,HANDBOOK.md"
+    path.write_text(f"claim,quote,source\nMine.,{quoted}\nTheirs.,{quoted}\n")
+    for author, claim in ((world.contributor, "Mine."), (world.owner, "Theirs.")):
+        propose_unsourced(author, scope_id=world.scope.id, claim=claim, kind="fact")
+    for actor, expected in (
+        (world.contributor, ["EVIDENCED", "KNOWN"]),
+        (world.reviewer, ["KNOWN", "EVIDENCED"]),
+    ):
+        for step in (Importer.preview, Importer.run):
+            importer = Importer(actor, world.scope.id, path, "claims.csv")
+            assert results(summary(step(importer))) == expected

@@ -2,6 +2,7 @@ import pytest
 from django.utils import timezone
 
 from reviewhub.actions.dreams import cancel_dream
+from reviewhub.jobs import dreams
 from reviewhub.jobs.runner import run_operation
 from reviewhub.models import InboxSession, Operation
 from reviewhub.queries.refusals import Refusal
@@ -97,3 +98,14 @@ def test_no_dream_starts_once_the_monthly_cap_is_reached(desk, world):
     InboxSession.objects.update(cost_cents=world.scope.monthly_cap_cents)
     with pytest.raises(Refusal, match="monthly cap"):
         desk.dream(session.session_id)
+
+
+def test_a_dream_cancelled_while_its_sessions_are_checked_never_starts(desk, world, monkeypatch):
+    dream, check = desk.dream(desk.session(TASK).session_id), dreams._session_problem
+
+    def cancel_meanwhile(*arguments):
+        cancel_dream(world.reviewer, dream_id=dream.id)
+        return check(*arguments)
+
+    monkeypatch.setattr(dreams, "_session_problem", cancel_meanwhile)
+    assert (step(dream), list(desk.api.dreams.list())) == ("canceled", [])

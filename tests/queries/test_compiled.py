@@ -82,3 +82,15 @@ def test_an_update_changes_only_the_rows_named(pair):
 def test_sql_that_would_go_stale_is_refused(world, build):
     with pytest.raises(TypeError, match="compiled query"):
         compiled(build)(world.member("reviewer"))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda number: Proposal.objects.all()[:number],
+        lambda number: Proposal.objects.filter(version=number - 1),
+    ],
+)
+def test_a_number_that_would_be_lost_is_refused(db, build):
+    with pytest.raises(TypeError, match="compiled query"):
+        compiled(build)(2)
