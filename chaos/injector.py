@@ -99,7 +99,9 @@ class Injector:
         return self._armed[where].popleft() if self._armed[where] else None
 
     def _at_request(self, target: Target) -> Fault | None:
-        if self._rng.random() < CHANCE_PER_REQUEST and (fault := self._take(target)):
+        # A run's very first fault has no earlier one to be independent of.
+        lucky = not self.fired or self._rng.random() < CHANCE_PER_REQUEST
+        if lucky and (fault := self._take(target)):
             self.fired[fault] += 1
             return fault
         return None
