@@ -13,6 +13,7 @@ from reviewhub.broker import RUN_OPERATION, app
 if not apps.ready:
     django.setup()
 
+from reviewhub.actions.accounts import discard_expired_sessions
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
 from reviewhub.actions.drift import schedule_drift_checks
 from reviewhub.actions.heartbeats import note_missed_heartbeats
@@ -25,6 +26,7 @@ from reviewhub.actions.retention import erase_overdue
 from reviewhub.jobs.audit import audit_if_due
 from reviewhub.jobs.notices import send_notices
 from reviewhub.jobs.runner import run_operation
+from reviewhub.queries.keys import require_latest_keys
 from reviewhub.queues import Queue
 
 # Seconds between calls. Each decides from the database what is due, so neither a restart nor a
@@ -38,6 +40,7 @@ PERIODIC = {
     sign_checkpoint_if_due: 60,
     audit_if_due: 60,
     discard_old_imports: 60,
+    discard_expired_sessions: 60,
     send_notices: 15,
     catch_up_removal_log: 5,
     schedule_inbox_reads: 15,
@@ -60,14 +63,24 @@ def _one_at_a_time(function: Callable[[], object]) -> Callable[[], None]:
     return run
 
 
+def _with_latest_keys(function: Callable[..., object]) -> Callable[..., None]:
+    """Without them, sound signatures would look forged. The work stays due for another worker."""
+
+    def run(*ids: str) -> None:
+        require_latest_keys()
+        function(*ids)
+
+    return run
+
+
 # As before a web request: a thread keeps its connection, unless the database has dropped it.
 task_prerun.connect(lambda **_: close_old_connections(), weak=False)
 
-app.task(name=RUN_OPERATION)(run_operation)
+app.task(name=RUN_OPERATION)(_with_latest_keys(run_operation))
 for function, seconds in PERIODIC.items():
     name = f"reviewhub.{function.__name__}"
     queue = Queue.BULK if function in SLOW else Queue.SCHEDULE
-    app.task(name=name)(_one_at_a_time(function))
+    app.task(name=name)(_with_latest_keys(_one_at_a_time(function)))
     app.conf.beat_schedule[name] = {
         "task": name,
         "schedule": seconds,

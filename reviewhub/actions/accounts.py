@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.contrib.auth.hashers import make_password
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import IntegrityError
 from django.db.models import F
 
@@ -158,6 +159,11 @@ def end_credentials(change: SiteChange, person: Person) -> None:
 
 def end_sessions(person_id: str) -> None:
     Person.objects.filter(id=person_id).update(session_generation=F("session_generation") + 1)
+
+
+def discard_expired_sessions() -> None:
+    """Django never removes them, and any visitor can begin one by setting out to sign on."""
+    SessionStore.clear_expired()
 
 
 def end_what_was_lent(change: SiteChange, person_id: str) -> None:

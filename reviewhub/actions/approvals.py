@@ -27,6 +27,7 @@ from reviewhub.queries.candidates import (
     what_changed,
 )
 from reviewhub.queries.installation import keys
+from reviewhub.queries.keys import signing_key
 from reviewhub.queries.passkeys import has_passkey
 from reviewhub.queries.refusals import NotVisible, Refusal, Stale
 from reviewhub.queries.signatures import lacks_passkey, signatures_of
@@ -166,7 +167,7 @@ def _prepare(
 
 
 def _sign(change: Change, user: User, signings: list[_Signing]) -> None:
-    ring = keys()
+    ring, key = keys(), signing_key()
     complete, approvals = [], []
     for signing in signings:
         revision, approval = signing.revision, signing.approval
@@ -179,7 +180,7 @@ def _sign(change: Change, user: User, signings: list[_Signing]) -> None:
             approval.save(update_fields=["assertion"])
             _log(change, "approval.passkey_added", approval)
         else:
-            approval.envelope = sign_envelope(signing.payload, ring.signing_key)
+            approval.envelope = sign_envelope(signing.payload, key)
             approvals.append(approval)
             _log(change, "approval.signed", approval)
 

@@ -11,7 +11,7 @@ from reviewhub.formats.erasure import ErasureStatement
 from reviewhub.models import Operation
 from reviewhub.models.erasures import Erasure
 from reviewhub.queries.inbox import left_in_inboxes
-from reviewhub.queries.installation import keys
+from reviewhub.queries.keys import signing_key
 
 # A checkpoint keeps writers out while it waits for readers, so each try is brief.
 CHECKPOINT_WAIT_MS = 100
@@ -86,7 +86,7 @@ def sign_receipt(operation: Operation, erasure: Erasure) -> None:
             gone=tuple(f"{what}: {number}" for what, number in sorted(erasure.counts.items())),
             out_of_reach=tuple(_out_of_reach(erasure, local=local)),
         )
-        erasure.envelope = sign_envelope(statement.encode(), keys().signing_key)
+        erasure.envelope = sign_envelope(statement.encode(), signing_key())
         erasure.finished_at = change.now
         change.log("erasure.completed", erasure.id, related=[*filter(None, [erasure.target_id])])
         finish(change, [operation])

@@ -26,6 +26,7 @@ from reviewhub.models import Approval, Person, Revision
 from reviewhub.models.passkeys import Passkey, relying_party_id
 from reviewhub.queries.actors import User
 from reviewhub.queries.installation import keys
+from reviewhub.queries.keys import signing_key
 from reviewhub.queries.refusals import Refusal, Stale
 
 TOUCH_LIFETIME = timedelta(minutes=5)
@@ -44,7 +45,7 @@ def enrol_passkey(user: User, *, credential_id: bytes, cose_key: bytes) -> Passk
             enrolled_at=change.now,
         )
         statement = PasskeyStatement(passkey.id, passkey.key, change.now)
-        passkey.envelope = sign_envelope(statement.encode(), keys().signing_key)
+        passkey.envelope = sign_envelope(statement.encode(), signing_key())
         passkey.save(force_insert=True)
         change.log("passkey.enrolled", passkey.id, related=[user.id], key=passkey.key)
     return passkey

@@ -11,7 +11,7 @@ from reviewhub.models import Approval, Permission
 from reviewhub.models.scopes import Extension
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
-from reviewhub.queries.installation import keys
+from reviewhub.queries.keys import signing_key
 from reviewhub.queries.refusals import NotVisible, Stale
 from reviewhub.queries.sources import consumers_of
 
@@ -41,7 +41,7 @@ def _sign(
         granted_at=change.now,
         nonce=secrets.token_hex(16),
     )
-    envelope = sign_envelope(statement.encode(), keys().signing_key)
+    envelope = sign_envelope(statement.encode(), signing_key())
     change.log(
         "permission.extended" if extends else "permission.granted",
         permission_id,

@@ -50,6 +50,7 @@ def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[No
         from reviewhub.cli.locks import only_migration, only_server
         from reviewhub.cli.memory import share_one_heap
         from reviewhub.logs import log_what_python_would_print
+        from reviewhub.queries.keys import require_latest_keys
 
         if serving:
             log_what_python_would_print()
@@ -60,7 +61,7 @@ def installation(*, migrate: bool = False, serving: bool = False) -> Iterator[No
             with only_migration() if migrate else nullcontext():
                 _prepare_database(migrate=migrate)
                 require_own_keys(adopt=migrate)
-            _require_latest_keys()
+            require_latest_keys()
             if serving and settings.REDIS_URL:
                 _require_shared_parts()
             yield
@@ -91,18 +92,6 @@ def _prepare_database(*, migrate: bool) -> None:
             "The database is not up to date. Run `reviewhub serve` or `reviewhub migrate` first."
         )
     call_command("migrate", verbosity=0, skip_checks=True)
-
-
-def _require_latest_keys() -> None:
-    from django.conf import settings
-
-    from reviewhub.queries.keys import missed_a_rotation
-
-    if missed_a_rotation():
-        raise click.ClickException(
-            f"The signing key has been rotated since {settings.KEYS_DIR} was copied. "
-            "Copy it again from the machine where it was rotated."
-        )
 
 
 def _require_shared_parts() -> None:

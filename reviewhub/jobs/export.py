@@ -20,6 +20,7 @@ from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import Actor
 from reviewhub.queries.evidence import Evidence
 from reviewhub.queries.installation import keys
+from reviewhub.queries.keys import signing_key
 from reviewhub.queries.proofs import current_checkpoint
 from reviewhub.queries.refusals import NotVisible
 from reviewhub.text.extract import extract_text
@@ -32,7 +33,6 @@ def export_bundle(
     scope, _ = find(actor, Scope.objects.all(), scope_id, Right.EXPORT)
     if record_id is not None and not scope.records.filter(id=record_id).exists():
         raise NotVisible
-    ring = keys()
     checkpoint, note = current_checkpoint()
     evidence = Evidence(scope_id, record_id, checkpoint.size)
     manifest = BundleStatement(
@@ -54,13 +54,13 @@ def export_bundle(
         sums |= {name: _add(archive, name, [data]) for name, data in evidence.files()}
         # The report is the verifier's own reading of what was just written.
         findings = Findings(manifest)
-        trust = Trust(ring.public_keys, [], extract_text)
+        trust = Trust(keys().public_keys, [], extract_text)
         judge_evidence(Archive(archive), manifest, trust, findings)
         report = (piece.encode() for piece in report_of(manifest, findings))
         sums[bundle.REPORT] = _add(archive, bundle.REPORT, report)
         lines = (f"{sha256}  {name}\n".encode() for name, sha256 in sums.items())
         signed = replace(manifest, sums_sha256=_add(archive, bundle.SUMS, lines))
-        _add(archive, bundle.MANIFEST, [sign_envelope(signed.encode(), ring.signing_key)])
+        _add(archive, bundle.MANIFEST, [sign_envelope(signed.encode(), signing_key())])
     record_export(actor, scope_id=scope_id, record_id=record_id, size=checkpoint.size)
     into.seek(0)
     return findings

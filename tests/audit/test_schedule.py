@@ -2,7 +2,6 @@
 
 import json
 import multiprocessing
-import shutil
 import time
 from base64 import b64decode
 from datetime import timedelta
@@ -13,10 +12,11 @@ from click.testing import CliRunner
 from django.db import connection
 from django.test import Client
 
+from reviewhub import tasks
 from reviewhub.actions.accounts import FAILURES_JOURNALED_PER_HOUR, note_failed_sign_in
 from reviewhub.actions.change import site_change
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
-from reviewhub.actions.keys import allow_rotation, ask_to_rotate, rotate_key
+from reviewhub.actions.keys import allow_rotation, ask_to_rotate, rotate_in, rotate_key
 from reviewhub.cli.main import main
 from reviewhub.formats.checkpoint import open_checkpoint
 from reviewhub.formats.merkle import verify_consistency
@@ -25,7 +25,9 @@ from reviewhub.models import Approval, Entry, JournalHead, Membership
 from reviewhub.models.journal import Audit, SignedCheckpoint
 from reviewhub.queries.actors import COMMAND, SYSTEM
 from reviewhub.queries.installation import keys
+from reviewhub.storage.keys import KEY_FILE, UnusableKey
 from tests.support.audit import assert_audit_passes
+from tests.support.keys import own_keys  # noqa: F401
 from tests.support.world import PASSWORD, actions, at_once, client_of, token_of
 
 
@@ -86,15 +88,8 @@ def test_an_audit_neither_blocks_nor_sees_what_is_done_meanwhile(world):
     assert (found.entries, found.problems) == (size, [])
 
 
-@pytest.fixture
-def own_keys(settings, tmp_path):
-    settings.KEYS_DIR = shutil.copytree(settings.KEYS_DIR, tmp_path / "keys")
-    keys.cache_clear()
-    yield
-    keys.cache_clear()
-
-
-def test_the_commands_across_a_key_rotation(own_keys, world, tmp_path):
+@pytest.mark.usefixtures("own_keys")
+def test_the_commands_across_a_key_rotation(world, tmp_path):
     def run(*arguments, code=0):
         result = CliRunner().invoke(main, arguments)
         assert result.exit_code == code, result.output
@@ -118,6 +113,32 @@ def test_the_commands_across_a_key_rotation(own_keys, world, tmp_path):
     assert (result["ok"], result["signatures"], result["checkpoints"]) == (True, 3, 2)
     Approval.objects.update(approver=world.owner.person)
     assert Approval.objects.first().id in run("audit", code=1)
+
+
+@pytest.mark.usefixtures("own_keys")
+def test_a_machine_that_missed_a_rotation_signs_nothing_until_it_has_the_key(world, settings):
+    file, proposal = settings.KEYS_DIR / KEY_FILE, world.propose()
+    old = file.read_bytes()
+    with site_change(COMMAND) as change:
+        rotate_in(change)
+    new, size = file.read_bytes(), Entry.objects.count()
+    file.write_bytes(old)
+    for refused in (
+        lambda: world.approve(proposal),
+        sign_checkpoint_if_due,
+        tasks.app.tasks["reviewhub.audit_if_due"],
+    ):
+        with pytest.raises(UnusableKey, match="has been rotated"):
+            refused()
+    permit = client_of(world.owner).post(
+        f"/scopes/{world.scope.id}/permissions/", {"source": "all"}
+    )
+    assert (permit.status_code, Entry.objects.count()) == (503, size)
+    assert not Audit.objects.exists()
+
+    file.write_bytes(new)
+    world.approve(proposal)
+    assert_audit_passes()
 
 
 def test_signatures_are_checked_in_other_processes(world, monkeypatch, settings):

@@ -3,8 +3,11 @@ import subprocess
 import sys
 from urllib.parse import parse_qs, urlsplit
 
+from django.contrib.sessions.models import Session
 from django.test import Client
+from django.utils import timezone
 
+from reviewhub import tasks
 from reviewhub.actions.accounts import change_account, issue_sign_in_link
 from reviewhub.models import Person
 from reviewhub.models.people import Identity
@@ -116,6 +119,14 @@ def test_without_passwords_none_is_taken_and_a_link_brings_an_account_over(
     assert who(guest) == world.owner.id
     assert guest.get("/accounts/password/change/").status_code == 403
     assert guest.get("/accounts/reauthenticate/").url.startswith("/accounts/prove/")
+
+
+def test_a_sign_on_that_nobody_finishes_is_not_kept(world, sso, guest):
+    guest.post("/accounts/sso/")
+    Session.objects.filter(pk=guest.session.session_key).update(expire_date=timezone.now())
+    live = client_of(world.owner).session.session_key
+    tasks.app.tasks["reviewhub.discard_expired_sessions"]()
+    assert [each.pk for each in Session.objects.all()] == [live]
 
 
 def test_the_first_account_can_come_by_single_sign_on(db, sso, guest):

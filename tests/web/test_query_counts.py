@@ -40,7 +40,7 @@ def test_each_step_has_a_budget_of_queries(world):
     assert queries(lambda: client.get("/review/")) <= 11
     assert queries(lambda: client.get(url)) <= 15
     assert queries(lambda: client.get("/search/?q=deploy")) <= 9
-    assert queries(lambda: client.post(url, {"decision": "approve", "candidate": token})) <= 23
+    assert queries(lambda: client.post(url, {"decision": "approve", "candidate": token})) <= 24
     assert Proposal.objects.get(id=first.id).state == "approved"
 
 
