@@ -23,6 +23,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.lifecycle import ownerless_scopes
 from reviewhub.queries.people import usable_links
 from reviewhub.queries.refusals import Refusal
+from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import Day, Form, render_form
 from reviewhub.web.pages import as_id, page, paged
 from reviewhub.web.scopes import open_scope
@@ -41,12 +42,19 @@ class InvitationForm(Form):
     audit_ends_at = Day(label="Auditor until (optional)", required=False)
 
 
+def _prove_for_new_owner(request: HttpRequest) -> None:
+    # Or whoever found a session open could invite themselves, sign in afresh, and erase.
+    require_recent_proof(request, "the owner's role will be given")
+
+
 @page("GET", "POST")
 def members(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     right = Right.OWN if request.method == "POST" else Right.READ
     scope, context = open_scope(user, scope_id, right, "members")
     form = InvitationForm.of(request, initial={"roles": [Role.REVIEWER]})
     if form.is_valid():
+        if Role.OWNER in form.cleaned_data["roles"]:
+            _prove_for_new_owner(request)
         with form.catching():
             context["link"] = invite(user, scope_id=scope_id, **form.cleaned_data)
     rows = live_memberships().filter(scope=scope).select_related("person")
@@ -75,6 +83,7 @@ def customer(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     _, context = open_scope(user, scope_id, Right.OWN, "members")
     form = CustomerForm.of(request)
     if form.is_valid():
+        _prove_for_new_owner(request)
         with form.catching():
             if not context["scope"].personal:
                 set_policy(user, scope_id=scope_id, policy={"personal": True})
@@ -85,6 +94,10 @@ def customer(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
 @page("POST")
 def member(request: HttpRequest, user: User, scope_id: str, person_id: str) -> HttpResponse:
     roles = [role for role in Role.values if role in request.POST.getlist("roles")]
+    owners = live_memberships().filter(scope=scope_id, role=Role.OWNER)
+    if Role.OWNER in roles and not owners.filter(person=person_id).exists():
+        access_of(user, scope_id).require(Right.OWN)
+        _prove_for_new_owner(request)
     set_roles(user, scope_id=scope_id, person_id=person_id, roles=roles)
     messages.success(request, "Roles saved." if roles else "Removed from the scope.")
     return redirect("members", scope_id) if roles or person_id != user.id else redirect("home")
@@ -99,6 +112,8 @@ def cancel(request: HttpRequest, user: User, link_id: str) -> HttpResponse:
 
 @page("POST")
 def transfer(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
+    access_of(user, scope_id).require(Right.OWN)
+    _prove_for_new_owner(request)
     transfer_ownership(user, scope_id=scope_id, person_id=as_id(request.POST.get("person")))
     messages.success(request, "Ownership transferred.")
     return redirect("scopes")
@@ -127,6 +142,7 @@ def appoint(request: HttpRequest, user: User, scope_id: str) -> HttpResponse:
     form = AppointmentForm.of(request)
     if not form.is_valid():
         raise Refusal("Give the email address of the new owner's account.")
+    _prove_for_new_owner(request)
     person = appoint_owner(user, scope_id=scope_id, email=form.cleaned_data["email"])
     messages.success(request, f"{person.name} now owns the scope.")
     return redirect("all_scopes")

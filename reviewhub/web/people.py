@@ -12,6 +12,7 @@ from reviewhub.models import Link, Person
 from reviewhub.queries.access import require_admin
 from reviewhub.queries.actors import User
 from reviewhub.queries.people import usable_links
+from reviewhub.web.authentication import require_recent_proof
 from reviewhub.web.forms import Form, render_form
 from reviewhub.web.pages import PAGE_SIZE, page, page_of
 
@@ -27,11 +28,20 @@ class SiteInvitationForm(Form):
     )
 
 
+def _prove_for_new_admin(request: HttpRequest) -> None:
+    # An admin can allow a key rotation, and appoint an owner who can erase.
+    require_recent_proof(request, "the admin's role will be given")
+
+
 @page("GET", "POST")
 def people(request: HttpRequest, user: User) -> HttpResponse:
     require_admin(user)
     form = SiteInvitationForm.of(request)
-    link = invite_to_site(user, **form.cleaned_data) if form.is_valid() else ""
+    link = ""
+    if form.is_valid():
+        if "admin" in form.cleaned_data["roles"]:
+            _prove_for_new_admin(request)
+        link = invite_to_site(user, **form.cleaned_data)
     found = Person.objects.filter(email__gt=request.GET.get("after", "")).order_by("email")
     return render_form(
         request,
@@ -50,6 +60,10 @@ def person(request: HttpRequest, user: User, person_id: str) -> HttpResponse:
         messages.success(request, "Account confirmed.")
         return redirect("people")
     ticked = {name: name in request.POST for name in ("admin", "auditor", "active")}
+    require_admin(user)
+    admins = Person.objects.filter(is_admin=True, is_active=True)
+    if ticked["admin"] and not admins.filter(id=person_id).exists():
+        _prove_for_new_admin(request)
     change_account(user, person_id=person_id, **ticked)
     messages.success(request, "Account saved.")
     return redirect("people" if ticked["admin"] or person_id != user.id else "home")

@@ -15,6 +15,7 @@ from reviewhub.models import Entry, Erasure, LegalHold
 from reviewhub.queries.actors import COMMAND
 from reviewhub.queries.refusals import Refusal
 from tests.signin.helpers import linked
+from tests.support.keys import own_keys  # noqa: F401
 from tests.support.server import wait_for
 from tests.support.world import PASSWORD, actions, client_of
 from tests.web.matrix.cases_site import POLICY
@@ -52,6 +53,29 @@ def test_every_way_to_erase_asks_first_and_changes_nothing(world):
     assert "record.withdrawn" in actions()
 
 
+def test_an_old_session_cannot_make_a_new_owner_or_admin(world):
+    scope, other, email = f"/scopes/{world.scope.id}", world.reviewer, "me@example.com"
+    owner, admin = (client_of(each, recent=False) for each in (world.owner, world.admin))
+    before = actions()
+    for client, path, form in [
+        (owner, f"{scope}/members/", {"email": email, "roles": "owner"}),
+        (owner, f"{scope}/members/customer/", {"email": email}),
+        (owner, f"{scope}/members/{other.id}/", {"roles": "owner"}),
+        (owner, f"{scope}/transfer/", {"person": other.id}),
+        (admin, f"{scope}/appoint/", {"email": other.person.email}),
+        (admin, "/people/", {"email": email, "roles": "admin"}),
+        (admin, f"/people/{other.id}/", {"admin": "on", "active": "on"}),
+    ]:
+        assert client.post(path, form).get("Location", "").startswith(ASKED), path
+    assert actions() == before
+    # Taking access away never waits.
+    assert owner.post(f"{scope}/members/{other.id}/").url == f"{scope}/members/"
+    assert admin.post(f"/people/{other.id}/").url == "/people/"
+
+    owner.post(path := f"{scope}/members/", {"email": email, "roles": "owner"})
+    assert "/link/" in owner.post(ASKED, {"password": PASSWORD, "next": path}).text
+
+
 def test_the_customers_erasure_goes_on_after_the_right_password_only(world):
     world.policy(personal=True)
     client, path = client_of(world.owner, recent=False), f"/memory/{world.scope.id}/erase/"
@@ -81,6 +105,7 @@ def test_single_sign_on_proves_only_the_linked_identity_and_only_afresh(
     assert page.request["PATH_INFO"] == f"/erasures/{Erasure.objects.get().id}/"
 
 
+@pytest.mark.usefixtures("own_keys")
 def test_a_rotation_waits_for_an_admin_who_has_just_proved_it(world, guest, capsys):
     link, _ = ask_to_rotate(COMMAND)
     with pytest.raises(Refusal, match="No admin allowed"):
