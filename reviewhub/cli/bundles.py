@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any, TypeVar
 
 import click
@@ -31,24 +31,21 @@ MAX_RECORDS_IN_FULL = 20
 def export(scope_name: str, record_id: str | None, out: Path) -> None:
     """Write the evidence of a scope or record as a bundle (zip)."""
     with installation():
+        from reviewhub.cli.scopes import scope_named
         from reviewhub.jobs.export import export_bundle
-        from reviewhub.models import Scope
         from reviewhub.queries.actors import COMMAND
 
-        scope = Scope.objects.filter(name=scope_name).first()
-        if scope is None:
-            raise click.ClickException(f"There is no scope named {scope_name!r}.")
+        scope = scope_named(scope_name)
         if record_id is not None and not scope.records.filter(id=record_id).exists():
             raise click.ClickException(f"That scope has no record {record_id!r}.")
         try:
-            # A failed export leaves an earlier file of that name as it was.
-            with TemporaryDirectory(dir=out.parent) as folder:
-                draft = Path(folder) / "bundle.zip"
-                with draft.open("w+b") as file:
-                    found = export_bundle(
-                        COMMAND, scope_id=scope.id, record_id=record_id, into=file
-                    )
-                draft.replace(out)
+            with out.open("x+b") as file, ExitStack() as unless_finished:
+                unless_finished.callback(out.unlink)
+                found = export_bundle(COMMAND, scope_id=scope.id, record_id=record_id, into=file)
+                file.flush()
+                unless_finished.pop_all()
+        except FileExistsError:
+            raise click.ClickException(f"{out} exists, and an export replaces nothing.") from None
         except OSError as error:
             raise click.ClickException(f"Cannot write {out}: {error.strerror}.") from None
     click.echo(f"Wrote {out}. {found.summary}")
