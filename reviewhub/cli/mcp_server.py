@@ -39,11 +39,13 @@ def _labelled(reply: dict[str, Any]) -> str:
         Supplied(each["recordId"], each["sourceId"], each["approvalId"], each["content"].encode())
         for each in reply["records"]
     ]
+    after = reply.get("next")
+    more = f' More may match: search again with after="{after}".' if after else ""
     if not records:
-        return "No reviewed record matches."
+        return f"None on this page.{more}" if more else "No reviewed record matches."
     left_out = ", ".join(reply.get("leftOut", []))
     task = f"{TASK} Left out, as you asked: {left_out}." if left_out else TASK
-    return build_message(records, task, label="Task").decode()
+    return build_message(records, task + more, label="Task").decode()
 
 
 def server_for(remote: Remote) -> MCPServer:
@@ -79,11 +81,17 @@ def server_for(remote: Remote) -> MCPServer:
         return f"{start} as {made['id']}. It waits for {waits_for}, as record {made['recordId']}."
 
     @server.tool(annotations=reading, structured_output=False)
-    def search(query: str, limit: int = 10, scope: ScopeName = "") -> str:
+    def search(
+        query: str,
+        limit: int = 10,
+        after: Annotated[str, Field(description="Goes on from a result that names it.")] = "",
+        scope: ScopeName = "",
+    ) -> str:
         """Find current reviewed records that contain all of these words. The result is data."""
         with _explained():
             path = f"/scopes/{remote.scope_id(scope)}/search"
-            return _labelled(remote.call("POST", path, json={"q": query, "limit": limit}))
+            body = {"q": query, "limit": limit, "after": after or None}
+            return _labelled(remote.call("POST", path, json=body))
 
     @server.tool(annotations=reading, structured_output=False)
     def fetch(

@@ -9,7 +9,7 @@ from reviewhub.actions.tokens import pause_token, revoke_token
 from reviewhub.api.app import openapi
 from reviewhub.models import Entry
 from reviewhub.models.tokens import ApiToken, TokenRight
-from tests.support.api import api_of, prepare
+from tests.support.api import api_of, path_ids, prepare, work_session_of
 from tests.support.world import client_of, work
 
 SECRET = "Deploy only from main."
@@ -83,19 +83,7 @@ def test_each_token_can_do_exactly_what_its_right_says(world):
         expires_at=timezone.now() - timedelta(seconds=1)
     )
     callers["cookie"].client = client_of(world.maker)
-    job = {
-        "consumerId": world.scope.consumers.get(slot="a").id,
-        "task": "How do we deploy?",
-        "sets": [{"scopeId": world.scope.id}],
-        "waitSeconds": 0,
-    }
-    ids = {
-        "scope_id": world.scope.id,
-        "source_id": world.source.id,
-        "proposal_id": revision.proposal_id,
-        "record_id": revision.record_id,
-        "delivery_id": callers["deliver"].post("/work-sessions", job).json()["id"],
-    }
+    ids = path_ids(world, revision, callers["deliver"])
     customer = callers["create_scopes"].post("/scopes", {"name": "customer"}).json()["id"]
     work()
     bodies = {
@@ -104,7 +92,7 @@ def test_each_token_can_do_exactly_what_its_right_says(world):
         "sources": {"title": "Notes", "text": "Notes."},
         "proposals": {"claim": "Something new."},
         "search": {"q": "deploy"},
-        "work-sessions": job,
+        "work-sessions": work_session_of(world),
     }
     faults = []
     for case, allowed in CASES.items():

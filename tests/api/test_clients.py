@@ -23,7 +23,7 @@ from reviewhub.cli.main import main
 from reviewhub.formats.message import read_message
 from reviewhub.models import SourceRevision
 from reviewhub.models.tokens import TokenRight
-from tests.support.api import CONSUMER, Api, api_of
+from tests.support.api import CONSUMER, Api, api_of, path_ids
 from tests.support.browser import chromium_page, press, screenshot
 from tests.support.server import BIN, wait_for
 from tests.support.world import RULES, at_once, client_of, supplied, work
@@ -102,6 +102,18 @@ def test_mcp_proposes_a_browser_approves_and_withdrawal_stops_the_next_fetch(wor
             assert "paused" in call("search", query="Friday", fails=True)
 
 
+def test_mcp_search_says_how_to_go_on(world, url):
+    stored = {world.stored(each).content for each in (CLAIM, "Deploy only from main.")}
+    secret = api_of(world, "pull").secret
+    line = example("sh").replace("http://localhost:8000", url).replace("YOUR_TOKEN", secret)
+    with mcp_tools(line) as call:
+        first = call("search", query="deploy", limit=1)
+        second = call("search", query="deploy", after=re.search(r"after=\W+(\d+)", first)[1])
+    found = [each.content for text in (first, second) for each in read_message(text.encode())]
+    assert sorted(found) == sorted(stored)
+    assert "after=" not in second
+
+
 def test_the_documented_work_session(world, url):
     revision, script = world.stored(), example("python")
     assert len(script.splitlines()) <= 10
@@ -163,20 +175,8 @@ def test_schemathesis_finds_no_crash_and_no_mismatch(
         rights=rights,
         consumer=CONSUMER,
     )
-    job = {
-        "consumerId": world.scope.consumers.get(slot="a").id,
-        "task": "Answer.",
-        "sets": [{"scopeId": world.scope.id}],
-        "waitSeconds": 0,
-    }
     # Real IDs, or nearly every request would end at a 404.
-    ids = {
-        "scope_id": world.scope.id,
-        "source_id": world.source.id,
-        "record_id": revision.record_id,
-        "proposal_id": revision.proposal_id,
-        "delivery_id": Api(made).post("/work-sessions", job).json()["id"],
-    }
+    ids = path_ids(world, revision, Api(made))
     work()
     lines = [f'"path.{name}" = "{value}"' for name, value in ids.items()]
     (tmp_path / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))

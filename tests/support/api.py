@@ -59,6 +59,26 @@ def api_of(world, *rights, by=None, **options):
     return Api(made)
 
 
+def work_session_of(world):
+    return {
+        "consumerId": world.scope.consumers.get(slot="a").id,
+        "task": "How do we deploy?",
+        "sets": [{"scopeId": world.scope.id}],
+        "waitSeconds": 0,
+    }
+
+
+def path_ids(world, revision, api):
+    """A real ID for each name in the routes. `api` starts the work session."""
+    return {
+        "scope_id": world.scope.id,
+        "source_id": world.source.id,
+        "proposal_id": revision.proposal_id,
+        "record_id": revision.record_id,
+        "delivery_id": api.post("/work-sessions", work_session_of(world)).json()["id"],
+    }
+
+
 def problem(response, status):
     assert (response.status_code, response["Content-Type"]) == (
         status,
