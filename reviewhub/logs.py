@@ -47,6 +47,8 @@ def log_what_python_would_print() -> None:
     threading.excepthook = lambda e: crashed(e.exc_type, e.exc_value, e.exc_traceback)
     sys.unraisablehook = lambda e: crashed(e.exc_type, e.exc_value, e.exc_traceback)
     logging.captureWarnings(True)
+    # Or a line that could not be formatted would be printed with its arguments.
+    logging.raiseExceptions = False
 
 
 class SafeFormatter(logging.Formatter):

@@ -56,6 +56,15 @@ def test_an_exception_shows_its_kind_and_frames_but_not_its_message(written, tmp
         assert part in text
 
 
+def test_a_line_that_cannot_be_formatted_does_not_print_its_values():
+    script = (
+        "import logging, sys; from reviewhub import logs; logs.log_what_python_would_print(); "
+        "logging.error('%d', sys.argv[1])"
+    )
+    done = subprocess.run([sys.executable, "-c", script, MARKER], capture_output=True, text=True)
+    assert (done.returncode, MARKER in done.stderr) == (0, False)
+
+
 def test_ids_last_as_long_as_their_work():
     record = logging.makeLogRecord({"name": "reviewhub.test", "msg": "Done"})
     formatter = logs.SafeFormatter(as_json=True)
