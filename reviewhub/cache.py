@@ -1,4 +1,4 @@
-"""The cache that holds rate limits: Redis for all processes, or each one's own while it is down."""
+"""Holds rate limits and turns: in Redis for all processes, or in each while Redis is down."""
 
 import logging
 import time

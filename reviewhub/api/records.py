@@ -1,6 +1,5 @@
 """The status of records, and their evidence. No claim is here, nor its hash: see `pulls`."""
 
-from base64 import b64encode
 from datetime import datetime
 from typing import Any
 
@@ -17,8 +16,8 @@ from reviewhub.models import Record, Scope
 from reviewhub.models.tokens import TokenRight
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.chain import ChainState, LinkState, chains_of, full_exercise
-from reviewhub.queries.proofs import consistency, current_checkpoint
-from reviewhub.queries.refusals import NotVisible, Refusal
+from reviewhub.queries.proofs import checkpoint_document
+from reviewhub.queries.refusals import NotVisible
 from reviewhub.queries.standing import Standing, head_revisions_of, with_standing
 
 router = Router(by_alias=True)
@@ -133,14 +132,4 @@ def withdraw_record(request: Call, record_id: Id, body: Withdrawal) -> Any:
 def get_checkpoint(request: Call, query: Query[Since]) -> Any:
     """Needs `read`. The journal's signed size and root, to keep elsewhere."""
     request.auth.require(TokenRight.READ)
-    checkpoint, note = current_checkpoint()
-    if query.since and query.since > checkpoint.size:
-        raise Refusal(f"The journal has only {checkpoint.size} entries.", field="since")
-    proof = consistency(query.since, checkpoint.size) if query.since else []
-    return CheckpointInfo(
-        origin=checkpoint.origin,
-        size=checkpoint.size,
-        root=b64encode(checkpoint.root).decode(),
-        note=note,
-        consistency=[b64encode(node).decode() for node in proof],
-    )
+    return CheckpointInfo(**checkpoint_document(query.since))

@@ -1,7 +1,5 @@
 """Checkpoints to keep elsewhere, and the scheduled audit. A checkpoint shows a size and a hash."""
 
-from base64 import b64encode
-
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -12,8 +10,10 @@ from reviewhub.formats.dsse import encode_public_key
 from reviewhub.models.journal import SignedCheckpoint
 from reviewhub.queries.actors import User
 from reviewhub.queries.installation import keys
-from reviewhub.queries.proofs import consistency, current_checkpoint
+from reviewhub.queries.proofs import checkpoint_document, current_checkpoint
+from reviewhub.queries.refusals import Refusal, status_of
 from reviewhub.web.pages import PAGE_SIZE, page
+from reviewhub.web.parts import number_in
 
 
 @page("GET")
@@ -35,21 +35,11 @@ def as_text(request: HttpRequest, user: User) -> HttpResponse:
 
 @page("GET")
 def as_json(request: HttpRequest, user: User) -> HttpResponse:
-    """With `?since=SIZE`, also the proof that the log extends the one of that size."""
-    checkpoint, note = current_checkpoint()
-    document = {
-        "origin": checkpoint.origin,
-        "size": checkpoint.size,
-        "root": b64encode(checkpoint.root).decode(),
-        "note": note,
-    }
-    if (since := request.GET.get("since")) is not None:
-        if not (since.isdecimal() and len(since) < 19 and 0 < int(since) <= checkpoint.size):
-            problem = f"`since` must be a size from 1 to {checkpoint.size}, the journal's own."
-            return JsonResponse({"error": problem}, status=400)
-        proof = consistency(int(since), checkpoint.size)
-        document |= {"since": int(since), "consistency": [b64encode(h).decode() for h in proof]}
-    return JsonResponse(document)
+    since = number_in(request, "since") if "since" in request.GET else None
+    try:
+        return JsonResponse(checkpoint_document(since))
+    except Refusal as refusal:
+        return JsonResponse({"error": str(refusal)}, status=status_of(refusal))
 
 
 @page("POST")

@@ -99,7 +99,12 @@ def page_of(
     request: HttpRequest, found: list[Row], key: Callable[[Row], object], size: int = PAGE_SIZE
 ) -> Page[Row]:
     """`found` has one row more than a page if there is a next one."""
+    return page_up_to(request, found[:size], str(key(found[size - 1])) if len(found) > size else "")
+
+
+def page_up_to(request: HttpRequest, rows: list[Row], cursor: str) -> Page[Row]:
+    """The next page begins after `cursor`. Without one, this is the last."""
     query = request.GET.copy()
     first = f"?{query.urlencode()}" if query.pop("after", None) else ""
-    query["after"] = str(key(found[size - 1])) if len(found) > size else ""
-    return Page(found[:size], f"?{query.urlencode()}" if query["after"] else "", first)
+    query["after"] = cursor
+    return Page(rows, f"?{query.urlencode()}" if cursor else "", first)

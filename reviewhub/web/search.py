@@ -14,7 +14,7 @@ from reviewhub.queries.actors import User
 from reviewhub.queries.compiled import compiled
 from reviewhub.queries.refusals import Refusal
 from reviewhub.queries.search import KINDS, Results, search
-from reviewhub.web.pages import PAGE_SIZE, Page, as_id, back, page
+from reviewhub.web.pages import PAGE_SIZE, as_id, back, page, page_up_to
 
 _RESOLVED = {
     "both_hold": "You stated that both hold. Nothing is signed yet.",
@@ -49,12 +49,9 @@ def search_page(request: HttpRequest, user: User) -> HttpResponse:
         )
     except Refusal as refusal:
         problem = str(refusal)
-    query = request.GET.copy()
-    first = f"?{query.urlencode()}" if query.pop("after", None) else ""
-    query["after"] = results.next
     rows = [(hit, names[hit.scope_id]) for hit in results.hits]
     context = {
-        "page": Page(rows, f"?{query.urlencode()}" if results.next else "", first),
+        "page": page_up_to(request, rows, results.next),
         "q": text,
         "kind": kind,
         "kinds": KINDS,
