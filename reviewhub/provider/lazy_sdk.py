@@ -37,8 +37,13 @@ class _OnDemand(SourceFileLoader):
         }
 
         def load_all() -> ModuleType:
-            del vars(package)["__getattr__"], vars(package)["__dir__"]
-            SourceFileLoader.exec_module(self, package)
+            # In a copy, so that other threads find every name in the meantime.
+            whole = ModuleType(self.name)
+            vars(whole).update(vars(package))
+            SourceFileLoader.exec_module(self, whole)
+            vars(package).update(vars(whole))
+            for hook in ("__getattr__", "__dir__"):
+                vars(package).pop(hook, None)
             return package
 
         def load(name: str) -> object:
