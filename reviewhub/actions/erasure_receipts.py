@@ -8,7 +8,7 @@ from reviewhub.actions.operations import finish
 from reviewhub.actions.removal_log import write_removals
 from reviewhub.formats.dsse import sign_envelope
 from reviewhub.formats.erasure import ErasureStatement
-from reviewhub.models import Operation
+from reviewhub.models import Operation, Scope
 from reviewhub.models.erasures import Erasure
 from reviewhub.queries.inbox import left_in_inboxes
 from reviewhub.queries.keys import signing_key
@@ -89,4 +89,8 @@ def sign_receipt(operation: Operation, erasure: Erasure) -> None:
         erasure.envelope = sign_envelope(statement.encode(), signing_key())
         erasure.finished_at = change.now
         change.log("erasure.completed", erasure.id, related=[*filter(None, [erasure.target_id])])
+        if erasure.kind == Erasure.Kind.SCOPE and change.scope.frozen_at:
+            # Nothing is left to hold back, and nobody is asked to reopen an erased scope.
+            Scope.objects.filter(id=change.scope_id).update(frozen_at=None)
+            change.log("scope.reopened", change.scope_id, related=[erasure.id])
         finish(change, [operation])

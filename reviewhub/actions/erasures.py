@@ -1,6 +1,6 @@
 """Asking for an erasure, and its first step: tombstones, and an end to all pending work."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from django.db.models import Q
@@ -80,6 +80,10 @@ def enrol(change: Change, erasure: Erasure, target_ids: Collection[str]) -> None
     # A claim that a surviving record makes must still be renewable.
     standing = Proposal.objects.filter(fingerprint__in=fingerprints, revision__isnull=False)
     fingerprints -= set(standing.exclude(id__in=keys).values_list("fingerprint", flat=True))
+    bar_claims(change, fingerprints)
+
+
+def bar_claims(change: Change, fingerprints: Iterable[str]) -> None:
     ErasedFingerprint.objects.bulk_create(
         (ErasedFingerprint(scope=change.scope, fingerprint=each) for each in fingerprints),
         ignore_conflicts=True,

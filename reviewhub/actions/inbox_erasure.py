@@ -1,19 +1,12 @@
 """What an erasure records and removes in the tables of inboxes, their sessions and dreams."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 from reviewhub.actions.blanking import blank, blankable
 from reviewhub.actions.change import Change
 from reviewhub.models import Entry, Store
-from reviewhub.models.erasures import ErasedFingerprint, Erasure
+from reviewhub.models.erasures import Erasure
 from reviewhub.models.inbox import InboxSession, Leftover
-
-
-def bar_claims(change: Change, fingerprints: Iterable[str]) -> None:
-    ErasedFingerprint.objects.bulk_create(
-        (ErasedFingerprint(scope=change.scope, fingerprint=each) for each in fingerprints),
-        ignore_conflicts=True,
-    )
 
 
 def note_leftovers(erasure: Erasure, sentences: Collection[str]) -> None:

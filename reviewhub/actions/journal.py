@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from reviewhub.actions.bulk import insert_objects, insert_rows
-from reviewhub.actions.removal_log import LOGGED, note_removals, roles_kept
+from reviewhub.actions.removal_log import is_logged, note_removals, roles_kept
 from reviewhub.actions.storable import for_journal
 from reviewhub.formats.entry import Header, seal_detail
 from reviewhub.formats.merkle import Frontier, leaf_hash
@@ -75,7 +75,7 @@ def append(actor: Actor, events: Sequence[Event]) -> None:
     insert_objects(Entry, entries)
     insert_rows(Mention, '"key", entry_id, in_detail', mentions)
     JournalHead.objects.update(size=frontier.size, peaks=frontier.peaks)
-    if removals := [_removal(actor, each, now) for each in events if each.action in LOGGED]:
+    if removals := [_removal(actor, e, now) for e in events if is_logged(e.action, e.detail)]:
         note_removals(removals)
 
 

@@ -27,13 +27,20 @@ REPEATED = frozenset({
     "legal_hold.placed", "legal_hold.released", "permission.revoked", "attestation.revoked",
     "consumer.removed", "member.changed", "account.changed", "account.password_changed",
     "account.identity_unlinked", "account.reset", "passkey.removed", "key.rotated",
+    "comment.removed",
 })  # fmt: skip
 # These need text or a signature that the log does not have, so the owners are shown them.
 SHOWN = frozenset({
     "record.reinstated", "record.disputed", "record.superseded", "policy.retention_set",
-    "account.factor_removed",
+    "policy.set", "source.revised", "scope.moved", "account.factor_removed", "account.factor_reset",
 })  # fmt: skip
-LOGGED = REPEATED | SHOWN | {"backup.started", "installation.restored"}
+_LOGGED = REPEATED | SHOWN | {"backup.started", "installation.restored"}
+_NUMBERED_BY = {"policy.set": "version", "source.revised": "number"}
+
+
+def is_logged(action: str, detail: Mapping[str, Any]) -> bool:
+    """A scope's first policy and a source's first revision replace nothing."""
+    return action in _LOGGED and (action not in _NUMBERED_BY or detail[_NUMBERED_BY[action]] > 1)
 
 
 def roles_kept(action: str, detail: Mapping[str, Any]) -> tuple[str, ...]:

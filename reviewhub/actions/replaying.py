@@ -13,11 +13,13 @@ from reviewhub.actions.change import CHUNK, Change, SiteChange, scope_change, si
 from reviewhub.actions.erasures import begin_erasure, enrol
 from reviewhub.actions.keys import rotate_in
 from reviewhub.actions.members import log_roles
+from reviewhub.actions.passkeys import retire_passkeys
 from reviewhub.actions.provisioning import retire_consumer
 from reviewhub.actions.removal_log import REPEATED, SHOWN
 from reviewhub.actions.withdrawals import stop_work_on, withdraw_in, withdraw_whole
 from reviewhub.formats.removals import Removal
 from reviewhub.models import Passkey, Person, Proposal, Record, Scope, Source
+from reviewhub.models.comments import Comment
 from reviewhub.models.erasures import Erasure, ErasureItem, LegalHold
 from reviewhub.models.restores import RemovalBatch, Replayed, Restore
 from reviewhub.queries.actors import SYSTEM, Command
@@ -159,6 +161,10 @@ def _in_scope(change: Change, removal: Removal) -> bool:
             held = scope.memberships.filter(person=subject_id)
             if held.exclude(role__in=removal.kept).delete()[0]:
                 log_roles(change, subject_id)
+        case "comment.removed":
+            for comment in Comment.objects.filter(id=subject_id).select_related("proposal"):
+                change.log(removal.action, subject_id, record_id=comment.proposal.record_key)
+                comment.delete()
         case "legal_hold.placed":
             _place_legal_hold(change, removal)
         case "legal_hold.released":
@@ -218,5 +224,4 @@ def _remove_passkey(change: SiteChange, passkey: Passkey) -> None:
     for factor in factors:
         if factor.wrap().authenticator_data.credential_data.credential_id == passkey.credential_id:
             factor.delete()
-    Passkey.objects.filter(id=passkey.id).update(removed_at=change.now)
-    change.log("passkey.removed", passkey.id, related=[passkey.person_id], key=passkey.key)
+    retire_passkeys(change, passkey.person, credential_id=passkey.credential_id)

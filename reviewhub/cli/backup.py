@@ -103,6 +103,7 @@ def _report(restored: "Restore") -> None:
     for actions, advice in (
         (("account.password_changed", "account.identity_unlinked"), "needs `reviewhub login-link`"),
         (("account.factor_removed",), "may have a second factor back that was removed"),
+        (("account.factor_reset",), "has old recovery codes back, and should make new ones"),
     ):
         ids = restored.replayed.filter(action__in=actions).values("subject_id")
         for person in Person.objects.filter(id__in=ids, is_active=True).order_by("email"):

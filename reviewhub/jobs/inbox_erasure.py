@@ -13,9 +13,8 @@ from reviewhub.actions.blanking import tally
 from reviewhub.actions.change import CHUNK
 from reviewhub.actions.drafting import fingerprint
 from reviewhub.actions.dreams import record_dream
-from reviewhub.actions.erasures import erasure_change
+from reviewhub.actions.erasures import bar_claims, erasure_change
 from reviewhub.actions.inbox_erasure import (
-    bar_claims,
     blank_dreams,
     blank_edits,
     blank_session,

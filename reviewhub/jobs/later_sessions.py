@@ -34,7 +34,9 @@ _AFTER_THE_SEARCH = (
 
 def after_restore(operation: Operation) -> Later | None:
     """Comes before every job. A search that fails is retried or held as part of that job."""
-    if operation.scope.frozen_at and operation.kind in WAIT_FOR_REOPENING:
+    # No dream starts while frozen, and one that runs has no spending cap, so it can be stopped.
+    waits = operation.kind in WAIT_FOR_REOPENING and "dream" not in operation.plan
+    if operation.scope.frozen_at and waits:
         return FROZEN
     if operation.kind in _AFTER_THE_SEARCH:
         for search in searches_for(operation.scope).select_related("workspace"):

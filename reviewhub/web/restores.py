@@ -30,6 +30,10 @@ WHAT_HAPPENED = {
     "record.disputed": "Disputed",
     "record.superseded": "Superseded",
     "policy.retention_set": "Retention period changed",
+    "policy.set": "Policy changed",
+    "source.revised": "Source revised",
+    "scope.moved": "Moved to another workspace, whose copies an erasure no longer reaches",
+    "comment.removed": "Comment removed",
 }
 
 
