@@ -45,6 +45,11 @@ def short(row_id: str) -> str:
     return f"{noun} …{row_id[-6:]}" if noun else row_id or "an unknown address"
 
 
+def _consumer(consumer_id: str, slot: Consumer.Slot) -> str:
+    """Never by its name, which only the scope's members may read."""
+    return slot.label if slot in Consumer.RUN_SLOTS else f"{slot.label.lower()} …{consumer_id[-6:]}"
+
+
 def names(ids: Iterable[str]) -> dict[str, str]:
     """Of the people, scopes and agents among these."""
     wanted = set(ids)
@@ -52,7 +57,7 @@ def names(ids: Iterable[str]) -> dict[str, str]:
     return {
         **names_of(wanted),
         **dict(Scope.objects.filter(id__in=wanted).values_list("id", "name")),
-        **{key: f"Agent {slot.upper()}" for key, slot in agents},
+        **{key: _consumer(key, Consumer.Slot(slot)) for key, slot in agents},
     }
 
 

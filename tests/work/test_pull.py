@@ -41,6 +41,13 @@ def refusal_of(world, token, **options):
     return [(each.record_id, each.reason) for each in caught.value.refused] or str(caught.value)
 
 
+def test_the_journal_tells_a_pull_consumer_from_an_agent(world):
+    puller(world)
+    consumer = world.scope.consumers.get(slot="pull")
+    journal = client_of(world.owner).get("/journal/").text
+    assert f"added pull consumer …{consumer.id[-6:]}" in journal
+
+
 def test_a_pull_returns_the_approved_bytes_and_leaves_evidence(world):
     revision, token = world.stored(), puller(world)
     everything = Selection(world.scope.id)
