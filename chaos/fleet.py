@@ -41,7 +41,7 @@ class Member:
         self._listener, self._call = listener, call
         self._lock = threading.Lock()
         self._killed = self._stopping = self.frozen = False
-        self.unprompted_exits = 0
+        self.unprompted_exits: list[int | None] = []
 
     def run_once(self) -> int | None:
         """Returns the exit code."""
@@ -116,11 +116,11 @@ class Member:
 
     def _supervise(self, forked: tuple[BaseProcess, Connection]) -> None:
         while True:
-            self._follow(forked)
+            exit_code = self._follow(forked)
             with self._lock:
                 if self._stopping:
                     return
                 if not self._killed:
-                    self.unprompted_exits += 1
+                    self.unprompted_exits.append(exit_code)
                     threading.Event().wait(0.5)
                 forked = self._fork()

@@ -1,5 +1,6 @@
 """How a forked process tells the run what it is about to do, and learns what befalls it."""
 
+import faulthandler
 import os
 import threading
 from multiprocessing import parent_process
@@ -51,6 +52,7 @@ class Line:
         with log.open("ab") as file:
             for stream in (1, 2):
                 os.dup2(file.fileno(), stream)
+        faulthandler.enable(2)
         threading.Thread(target=_end_with_the_run, daemon=True).start()
 
     def tell(self, report: Report) -> Fault | None:

@@ -98,7 +98,9 @@ class _Run:
             "provider": Counter(each.what for each in injector.applied),
             "erasures_finished": sum(e.action == "erasure.completed" for e in found.journal),
             "open_holds": Counter(reason for _, reason in found.holds),
-            "unprompted_exits": sum(each.unprompted_exits for each in injector.members),
+            "unprompted_exits": [
+                code for each in injector.members for code in each.unprompted_exits
+            ],
         }
 
     def _set_environment(self, web_port: int, provider_port: int) -> None:
