@@ -21,7 +21,6 @@ from reviewhub.queries.holds import set_up_hold
 from reviewhub.queries.installation import files, snapshot_folder
 from reviewhub.queries.sources import run_agents_of
 from reviewhub.queries.standing import Standing
-from reviewhub.storage.files import Damaged, Missing
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
@@ -62,11 +61,10 @@ def retrieve(provider: "Provider", operation: Operation) -> Later | Stop | None:
     if operation.send_id or delivery.joint_id:
         earlier = earlier.filter(retrieved_at__gt=timezone.now() - RETRIEVAL_LIFETIME)
     retrieved = set(earlier.values_list("revision", flat=True))
-    revisions = [
-        verdict.revision
-        for verdict in verdicts
-        if verdict.revision.id not in retrieved or not _is_frozen(verdict.revision)
-    ]
+    wanted = [verdict.revision for verdict in verdicts]
+    hashes = (one.sha256 for one in wanted if one.id in retrieved)
+    frozen = files().intact(snapshot_folder(scope.id), hashes)
+    revisions = [one for one in wanted if one.id not in retrieved or one.sha256 not in frozen]
     try:
         fetched = each(fetch, revisions)
     finally:
@@ -88,24 +86,15 @@ def from_snapshots(send: Send) -> list[Supplied] | None:
     )
     receipts = {receipt.revision_id: receipt for receipt in fresh.order_by("id")}
     members = revisions_in(send.delivery_id).order_by("id")
+    hashes = (receipt.snapshot_sha256 for receipt in receipts.values())
+    snapshots = files().intact(snapshot_folder(send.scope_id), hashes)
     supplied = []
     for revision_id, record_id, source_id in members.values_list(
         "id", "record", "source_revision__source"
     ):
         receipt = receipts.get(revision_id)
-        if receipt is None:
+        if receipt is None or receipt.snapshot_sha256 not in snapshots:
             return None
-        try:
-            content = files().read(snapshot_folder(send.scope_id), receipt.snapshot_sha256)
-        except (Missing, Damaged):
-            return None
+        content = snapshots[receipt.snapshot_sha256]
         supplied.append(Supplied(record_id, source_id, receipt.approval_id, content))
     return supplied
-
-
-def _is_frozen(revision: Revision) -> bool:
-    try:
-        files().read(snapshot_folder(revision.scope_id), revision.sha256)
-    except (Missing, Damaged):
-        return False
-    return True
