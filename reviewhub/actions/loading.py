@@ -13,9 +13,12 @@ from django.db.models import BinaryField, JSONField, Model
 
 from reviewhub.actions.bulk import insert_rows
 from reviewhub.formats.backup import TABLES, Manifest, NewerBackup
+from reviewhub.queries.batches import batched
 from reviewhub.queries.restores import UNFINISHED_RESTORE
 from reviewhub.storage.backup_file import Backup
-from reviewhub.storage.files import PIECE_BYTES
+
+# Always as many: SQLite keeps each statement of another length, at megabytes for a long one.
+_ROWS_AT_ONCE = 200
 
 
 def migrations_of(manifest: Manifest) -> list[tuple[str, str]]:
@@ -80,7 +83,7 @@ def _load_table(model: type[Model], lines: IO[bytes]) -> None:
     fields = [by_name[name] for name in json.loads(lines.readline())]
     columns = ", ".join(f'"{field.column}"' for field in fields)
     readers = [(at, read) for at, field in enumerate(fields) if (read := _reader(field))]
-    while rows := [json.loads(line) for line in lines.readlines(PIECE_BYTES)]:
+    for rows in batched(map(json.loads, lines), _ROWS_AT_ONCE):
         for row in rows:
             for at, read in readers:
                 row[at] = read(row[at])
