@@ -42,8 +42,6 @@ def audit(files: tuple[BinaryIO, ...], as_json: bool) -> None:
             click.echo(problem)
         if unlisted := found.problem_count - len(found.problems):
             click.echo(f"And {unlisted:,} more.")
-        for note in found.notes:
-            click.echo(note)
         verdict = f"FAILED. Problems: {found.problem_count:,}" if found.problem_count else "Intact"
         click.echo(
             f"{verdict}. Checked entries: {found.entries:,}, signatures: {found.signatures:,}, "

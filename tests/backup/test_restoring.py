@@ -94,7 +94,8 @@ def test_later_erasures_reach_the_restored_provider_and_outlast_a_second_restore
     for word in ("pelican", "cormorant", "albatross"):
         assert holds_text(second, word) == []
     found = run_audit({"kept.txt": of_first_restore})
-    assert (found.problems, len(found.notes)) == ([], 1)
+    (problem,) = found.problems
+    assert "were lost in the restore" in problem
 
 
 def test_a_restore_catches_up_with_a_provider_that_is_ahead(world, back_up, move_to):
@@ -169,8 +170,9 @@ def test_a_restore_catches_up_with_a_provider_that_is_ahead(world, back_up, move
     assert status_of(world.run(kept)) == "unchecked"
     assert current_checkpoint()[0].origin != old.origin
     found = run_audit({"before.txt": before, "after.txt": after})
-    assert (found.problems, found.checkpoints) == ([], 2)
-    assert ["after.txt" in note for note in found.notes] == [True]
+    (problem,) = found.problems
+    assert (problem.startswith("The journal does not extend"), found.checkpoints) == (True, 2)
+    assert "after.txt" in problem
 
 
 def test_without_the_log_nothing_is_stored_again_and_the_owner_is_told(world, back_up, move_to):

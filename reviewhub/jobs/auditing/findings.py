@@ -16,8 +16,6 @@ class Findings:
     checkpoints: int = 0
     problem_count: int = 0
     problems: list[str] = field(default_factory=list)
-    # What is no fault, but could not be checked.
-    notes: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 
     def add(self, problem: str) -> None:

@@ -161,9 +161,10 @@ def _checkpoints(findings: Findings, origin: str, supplied: Mapping[str, str]) -
         if kept is None and checkpoint.origin != origin:
             findings.add(f"The journal was replaced: {name} is of another log.")
         elif kept is not None and checkpoint.size > kept:
-            findings.notes.append(
-                f"Not checked: {name} covers entries that were lost in the restore that entry "
-                f"{restored_at} records."
+            # Whoever rewrites a journal can stage a restore, so this never passes.
+            findings.add(
+                f"The journal does not extend {name}: entries that it covers were lost in the "
+                f"restore that entry {restored_at} records."
             )
         else:
             by_size[checkpoint.size].append((name, checkpoint.root))
