@@ -73,6 +73,7 @@ if env.str("DATABASE_URL", ""):
 else:
     _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "reviewhub.sqlite3"}
 if _database["ENGINE"].endswith("sqlite3"):
+    _database["ENGINE"] = "reviewhub.sqlite3"
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
