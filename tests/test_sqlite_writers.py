@@ -6,7 +6,7 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 
 from reviewhub.models import Membership, Workspace
-from tests.support.world import at_once, from_another_thread
+from tests.support.world import at_once
 
 
 def rename(name):
@@ -32,7 +32,7 @@ def lose_the_connection(world):
 @pytest.mark.parametrize("end", [roll_back, fail_at_commit, lose_the_connection])
 def test_another_thread_writes_after(world, end):
     end(world)
-    from_another_thread(lambda: rename("after"))
+    at_once(lambda: rename("after"))
     assert Workspace.objects.get().name == "after"
 
 
