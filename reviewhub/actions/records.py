@@ -10,7 +10,7 @@ from reviewhub.actions.inputs import MAX_REASON_CHARS, check_text
 from reviewhub.actions.proposal_rows import close_proposals, save_proposals
 from reviewhub.actions.proposals import Repeated
 from reviewhub.actions.renewals import NOT_RENEWABLE
-from reviewhub.models import Proposal, Record, Revision
+from reviewhub.models import Person, Proposal, Record, Revision
 from reviewhub.models.records import Dispute
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
@@ -101,13 +101,14 @@ def dispute(user: User, *, record_id: str, reason: str) -> None:
             raise _refuse(head, "disputed")
         if any((d.raised_by_id, d.reason) == (user.id, reason) for d in open_disputes(head.record)):
             return
-        Dispute.objects.create(
-            revision=head, reason=reason, raised_by=user.person, raised_at=change.now
-        )
-        Record.objects.filter(id=record_id, disputed_at=None).update(disputed_at=change.now)
-        change.log(
-            "record.disputed", record_id, record_id=record_id, related=[head.id], reason=reason
-        )
+        dispute_in(change, head, user.person, reason)
+
+
+def dispute_in(change: Change, head: Revision, by: Person, reason: str) -> None:
+    record_id = head.record_id
+    Dispute.objects.create(revision=head, reason=reason, raised_by=by, raised_at=change.now)
+    Record.objects.filter(id=record_id, disputed_at=None).update(disputed_at=change.now)
+    change.log("record.disputed", record_id, record_id=record_id, related=[head.id], reason=reason)
 
 
 def dismiss_dispute(user: User, *, record_id: str, dispute_id: str, reason: str) -> None:

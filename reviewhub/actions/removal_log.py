@@ -21,19 +21,17 @@ from reviewhub.storage.removal_log import RemovalLog
 
 logger = logging.getLogger(__name__)
 
-# A restore repeats these.
+# A restore repeats these, or stops the delivery of what they stopped.
 REPEATED = frozenset({
     "record.withdrawn", "source.withdrawn", "scope.withdrawn", "erasure.requested",
     "legal_hold.placed", "legal_hold.released", "permission.revoked", "attestation.revoked",
     "consumer.removed", "member.changed", "account.changed", "account.password_changed",
     "account.identity_unlinked", "account.reset", "passkey.removed", "key.rotated",
-    "comment.removed",
+    "comment.removed", "record.disputed", "record.superseded", "source.revised",
+    "account.factor_removed", "account.factor_reset",
 })  # fmt: skip
 # These need text or a signature that the log does not have, so the owners are shown them.
-SHOWN = frozenset({
-    "record.reinstated", "record.disputed", "record.superseded", "policy.retention_set",
-    "policy.set", "source.revised", "scope.moved", "account.factor_removed", "account.factor_reset",
-})  # fmt: skip
+SHOWN = frozenset({"record.reinstated", "policy.retention_set", "policy.set", "scope.moved"})
 _LOGGED = REPEATED | SHOWN | {"backup.started", "installation.restored"}
 _NUMBERED_BY = {"policy.set": "version", "source.revised": "number"}
 

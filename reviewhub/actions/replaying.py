@@ -15,6 +15,7 @@ from reviewhub.actions.keys import rotate_in
 from reviewhub.actions.members import log_roles
 from reviewhub.actions.passkeys import retire_passkeys
 from reviewhub.actions.provisioning import retire_consumer
+from reviewhub.actions.records import dispute_in
 from reviewhub.actions.removal_log import REPEATED, SHOWN
 from reviewhub.actions.withdrawals import stop_work_on, withdraw_in, withdraw_whole
 from reviewhub.formats.removals import Removal
@@ -25,6 +26,7 @@ from reviewhub.models.restores import RemovalBatch, Replayed, Restore
 from reviewhub.queries.actors import SYSTEM, Command
 from reviewhub.queries.batches import batched
 from reviewhub.queries.removal import Target
+from reviewhub.queries.standing import heads_of
 from reviewhub.storage.removal_log import RemovalLog
 
 Outcome = Replayed.Outcome
@@ -161,6 +163,15 @@ def _in_scope(change: Change, removal: Removal) -> bool:
             held = scope.memberships.filter(person=subject_id)
             if held.exclude(role__in=removal.kept).delete()[0]:
                 log_roles(change, subject_id)
+        case "record.disputed" | "record.superseded":
+            _dispute(change, removal)
+        case "source.revised":
+            # Its records are held until a push says which text is in effect.
+            sources = scope.sources.filter(id=subject_id, withdrawn_at=None)
+            if sources.exclude(heartbeat_due_at__lte=change.now).update(
+                heartbeat_due_at=change.now
+            ):
+                change.log("source.heartbeat_missed", subject_id)
         case "comment.removed":
             for comment in Comment.objects.filter(id=subject_id).select_related("proposal"):
                 change.log(removal.action, subject_id, record_id=comment.proposal.record_key)
@@ -173,8 +184,23 @@ def _in_scope(change: Change, removal: Removal) -> bool:
     return len(change.events) > before
 
 
+def _asker(removal: Removal) -> Person:
+    """Whoever it was may have joined after the backup."""
+    people = Person.objects.order_by("created_at")
+    return people.filter(id=removal.actor_id).first() or people[0]
+
+
+def _dispute(change: Change, removal: Removal) -> None:
+    """A supersession too, since the backup may lack the successor."""
+    what = removal.action.removeprefix("record.")
+    reason = f"It was {what} after the backup that was restored. Why was not saved."
+    in_use = Record.objects.filter(id=removal.subject_id, withdrawn_at=None, disputed_at=None)
+    for head in heads_of(in_use):
+        dispute_in(change, head, _asker(removal), reason)
+
+
 def _place_legal_hold(change: Change, removal: Removal) -> None:
-    target_id, people = removal.subject_id, Person.objects.order_by("created_at")
+    target_id = removal.subject_id
     tables = (Record.objects, Source.objects, Scope.objects)
     if LegalHold.objects.filter(target_id=target_id).exists() or not any(
         rows.filter(id=target_id, erased_at=None).exists() for rows in tables
@@ -184,8 +210,7 @@ def _place_legal_hold(change: Change, removal: Removal) -> None:
         scope=change.scope,
         target_id=target_id,
         reason=LOST_REASON,
-        # Whoever placed it may have joined after the backup.
-        placed_by=people.filter(id=removal.actor_id).first() or people[0],
+        placed_by=_asker(removal),
         placed_at=removal.time,
     )
     change.log(removal.action, target_id, reason=LOST_REASON)
@@ -211,6 +236,13 @@ def _on_site(change: SiteChange, removal: Removal) -> bool:
             # Its password and passkeys have lines of their own.
             Authenticator.objects.filter(user=person).delete()
             change.log(removal.action, person.id)
+        case "account.factor_removed" | "account.factor_reset" if person:
+            # Recovery codes go in either case, and passkeys have lines of their own.
+            kinds = [Authenticator.Type.RECOVERY_CODES]
+            kinds += [Authenticator.Type.TOTP] * (removal.action == "account.factor_removed")
+            for factor in Authenticator.objects.filter(user=person, type__in=kinds):
+                change.log(removal.action, person.id, factor=factor.type)
+                factor.delete()
         case "passkey.removed":
             for passkey in Passkey.objects.filter(id=removal.subject_id, removed_at=None):
                 _remove_passkey(change, passkey)

@@ -256,8 +256,10 @@ def _discard(change: Change, revision: SourceRevision) -> None:
 
 
 def _beat(change: Change, source: Source) -> None:
-    if source.heartbeat_every:
-        source.heartbeat_due_at = change.now + source.heartbeat_every
+    """After a restore, a source may be due although it has no interval."""
+    if source.heartbeat_due_at:
+        every = source.heartbeat_every
+        source.heartbeat_due_at = change.now + every if every else None
         source.save(update_fields=["heartbeat_due_at"])
 
 
@@ -271,8 +273,8 @@ def _set_interval(change: Change, source: Source, every: timedelta | None) -> No
         return
     # Changing the interval confirms nothing: it still counts from the last push.
     last = change.now
-    if source.heartbeat_due_at and source.heartbeat_every:
-        last = source.heartbeat_due_at - source.heartbeat_every
+    if source.heartbeat_due_at:
+        last = source.heartbeat_due_at - (source.heartbeat_every or every or timedelta(0))
     source.heartbeat_every, source.heartbeat_due_at = every, last + every if every else None
     source.save(update_fields=["heartbeat_every", "heartbeat_due_at"])
     change.log(

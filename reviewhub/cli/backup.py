@@ -102,8 +102,8 @@ def _report(restored: "Restore") -> None:
         click.echo("The removal log was not complete. Each owner is told so before reopening.")
     for actions, advice in (
         (("account.password_changed", "account.identity_unlinked"), "needs `reviewhub login-link`"),
-        (("account.factor_removed",), "may have a second factor back that was removed"),
-        (("account.factor_reset",), "has old recovery codes back, and should make new ones"),
+        (("account.factor_removed",), "has lost a second factor, and should set one up again"),
+        (("account.factor_reset",), "has no recovery codes, and should make new ones"),
     ):
         ids = restored.replayed.filter(action__in=actions).values("subject_id")
         for person in Person.objects.filter(id__in=ids, is_active=True).order_by("email"):

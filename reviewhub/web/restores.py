@@ -28,10 +28,10 @@ WHAT_HAPPENED = {
     "account.changed": "Account deactivated, or site role removed",
     "record.reinstated": "Put back in use",
     "record.disputed": "Disputed",
-    "record.superseded": "Superseded",
+    "record.superseded": "Superseded, so it is now disputed",
     "policy.retention_set": "Retention period changed",
     "policy.set": "Policy changed",
-    "source.revised": "Source revised",
+    "source.revised": "Source revised, so its records are held until it is pushed again",
     "scope.moved": "Moved to another workspace, whose copies an erasure no longer reaches",
     "comment.removed": "Comment removed",
 }

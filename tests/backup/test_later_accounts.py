@@ -2,12 +2,13 @@
 
 import pytest
 from allauth.mfa.models import Authenticator
+from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from allauth.mfa.webauthn.internal.auth import WebAuthn
 from fido2 import webauthn
 from fido2.cose import ES256
 
-from reviewhub.actions.accounts import change_account
+from reviewhub.actions.accounts import change_account, note_account_event
 from reviewhub.actions.change import site_change
 from reviewhub.actions.keys import rotate_in
 from reviewhub.actions.passkeys import remove_passkey
@@ -83,3 +84,17 @@ def test_an_admin_is_appointed_only_where_a_restore_left_none(world, back_up, mo
     assert (again.returncode, "There is an active site admin" in again.stderr) == (1, True)
     assert Person.objects.get(is_admin=True) == heir.person
     assert_audit_passes()
+
+
+def test_a_removed_app_and_replaced_recovery_codes_do_not_come_back(world, back_up, move_to):
+    for user in (world.owner, world.reviewer):
+        TOTP.activate(user.person, generate_totp_secret())
+        RecoveryCodes.activate(user.person)
+    backup = back_up()
+    note_account_event(world.owner, "account.factor_removed", factor="totp")
+    note_account_event(world.reviewer, "account.factor_reset", factor="recovery_codes")
+
+    said = move_to(backup).said
+    assert list(Authenticator.objects.values_list("user", "type")) == [(world.reviewer.id, "totp")]
+    assert f"{world.owner.person.email} has lost a second factor" in said
+    assert f"{world.reviewer.person.email} has no recovery codes" in said

@@ -5,12 +5,16 @@ from datetime import timedelta
 from reviewhub.actions.comments import add_comment, remove_comment
 from reviewhub.actions.dreams import cancel_dream
 from reviewhub.actions.erasures import erase
-from reviewhub.actions.sources import Upload, revise_source
+from reviewhub.actions.records import dismiss_dispute, dispute, supersede
+from reviewhub.actions.restores import reopen
+from reviewhub.actions.sources import Upload, revise_source, set_heartbeat
 from reviewhub.jobs.runner import run_operation
+from reviewhub.models import Restore
 from reviewhub.models.comments import Comment
+from reviewhub.models.records import Dispute
 from tests.support.audit import assert_audit_passes
 from tests.support.inbox import Desk
-from tests.support.world import client_of, work
+from tests.support.world import client_of, standing_of, work
 
 
 def test_the_owner_is_shown_a_lost_policy_and_source_revision(world, back_up, move_to):
@@ -22,11 +26,11 @@ def test_the_owner_is_shown_a_lost_policy_and_source_revision(world, back_up, mo
     world.add_source("- A new source replaces nothing.\n")
 
     move_to(backup)
-    page = client_of(world.owner).get(f"/restored/{world.scope.id}/")
-    assert sorted((what, row.outcome, name) for row, what, name in page.context["replayed"]) == [
+    shown = client_of(world.owner).get(f"/restored/{world.scope.id}/").context["replayed"]
+    assert sorted((what.split(",")[0], row.outcome, name) for row, what, name in shown) == [
         ("Comment removed", "repeated", None),
         ("Policy changed", "left", None),
-        ("Source revised", "left", world.source.title),
+        ("Source revised", "repeated", world.source.title),
     ]
     assert not Comment.objects.exists()
     assert_audit_passes()
@@ -59,3 +63,31 @@ def test_a_frozen_scopes_dream_can_be_stopped_and_none_starts(world, back_up, mo
     unsent.refresh_from_db()
     assert [each.status for each in desk.api.dreams.list()] == ["canceled"]
     assert unsent.status == "unknown"
+
+
+def test_what_was_stopped_after_the_backup_stays_stopped_once_reopened(world, back_up, move_to):
+    texts = [f"- Always mind the {word}.\n" for word in ("ant", "bee", "cat", "dog", "elk")]
+    kept, doubted, replaced, *outdated = records = [
+        world.stored(text[2:-1], source=world.add_source(text)) for text in texts
+    ]
+    sources = [each.source_revision.source_id for each in outdated]
+    backup = back_up()
+    dispute(world.reviewer, record_id=doubted.record_id, reason="Not so.")
+    supersede(world.reviewer, record_id=replaced.record_id, by_record_id=kept.record_id)
+    for source_id in sources:
+        revise_source(world.owner, source_id=source_id, upload=Upload(b"- Mind nothing.\n"))
+
+    move_to(backup)
+    work()
+    reopen(world.owner, scope_id=world.scope.id, restore_id=Restore.objects.get().id)
+    set_heartbeat(world.owner, source_id=sources[1], every=timedelta(days=7))
+    assert [standing_of(each) for each in records] == [
+        *("current", "disputed", "disputed", "source_silent", "source_silent")
+    ]
+    assert_audit_passes()
+
+    lost = Dispute.objects.get(revision=doubted.id)
+    dismiss_dispute(world.owner, record_id=doubted.record_id, dispute_id=lost.id, reason="It is.")
+    for source_id, text in zip(sources, texts[3:], strict=True):
+        revise_source(world.owner, source_id=source_id, upload=Upload(text.encode()))
+    assert [standing_of(each) for each in (doubted, *outdated)] == ["current"] * 3
