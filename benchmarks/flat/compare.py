@@ -12,7 +12,6 @@ KINDS = {"page": "Pages", "form": "Forms", "api": "API endpoints", "mcp": "MCP t
 NOT_TIMED = {
     "form export_scope": ("writes out every record", None),
     "form export_journal": ("writes out every entry", None),
-    "page period_report": ("reads every approval of the period", False),
 }
 Measured = dict[str, dict[str, Any]]
 

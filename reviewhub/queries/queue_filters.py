@@ -65,10 +65,12 @@ class Filter:
 
     def decidable(self, user: User) -> QuerySet[Proposal]:
         """Those on which this user's decision is wanted."""
-        if self.shown_state == Proposal.State.PENDING:
-            return self._to_review(user, self._narrow(user, wanting(user)))
-        rows = self._to_review(user, self._narrow(user, self._in_state()))
-        return rows if self.shown_state in UNDECIDED else rows.none()
+        return self._to_review(user, self._decidable_anywhere(user))
+
+    def oldest_decidable(self, user: User, limit: int) -> list[str]:
+        """The IDs of the first few."""
+        rows, scopes = self._decidable_anywhere(user), scope_ids(user, Right.REVIEW)
+        return list(self._first(rows, scopes, "", limit, descending=False))
 
     def offered(self, user: User) -> QuerySet[Proposal]:
         """What "next" may open. Another's assignment stands until they sign or lose the role."""
@@ -107,6 +109,12 @@ class Filter:
 
     def _in_state(self) -> QuerySet[Proposal]:
         return Proposal.objects.filter(state=self.shown_state)
+
+    def _decidable_anywhere(self, user: User) -> QuerySet[Proposal]:
+        if self.shown_state == Proposal.State.PENDING:
+            return self._narrow(user, wanting(user))
+        rows = self._narrow(user, self._in_state())
+        return rows if self.shown_state in UNDECIDED else rows.none()
 
     def _offered_anywhere(self, user: User) -> QuerySet[Proposal]:
         rows = replace(self, state="")._narrow(user, wanting(user))

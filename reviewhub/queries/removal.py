@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models.lookups import IsNull
 
 from reviewhub.formats.entry import Header
 from reviewhub.models import (
@@ -122,6 +123,9 @@ class Target:
         return Revision.objects.filter(proposal__in=self.proposals())
 
     def records(self) -> QuerySet[Record]:
+        if self.kind == Erasure.Kind.SCOPE:
+            accepted = Revision.objects.filter(record=OuterRef("id"), accepted_at__isnull=False)
+            return Record.objects.filter(Exists(accepted), scope=self.id)
         return Record.objects.filter(
             id__in=self.revisions().exclude(accepted_at=None).values("record")
         )
@@ -140,8 +144,13 @@ class Target:
         return self.sources().filter(Exists(others.exclude(id__in=self.erased_proposals())))
 
     def recipients(self) -> QuerySet[Send]:
-        marked = sends_with(self.revisions()).exclude(marked_at=None)
-        return marked.exclude(stop_reason=NOT_SENT)
+        if self.kind == Erasure.Kind.SCOPE:
+            items = DeliveryItem.objects.filter(delivery=OuterRef("delivery"))
+            carried = Q(left_out=False) | IsNull(OuterRef("abandoned_at"), False)
+            sends = Send.objects.filter(Exists(items.filter(carried)), scope=self.id)
+        else:
+            sends = sends_with(self.revisions())
+        return sends.exclude(marked_at=None).exclude(stop_reason=NOT_SENT)
 
     def running(self) -> QuerySet[Send]:
         """A work session stays open after its first answer, until it has been interrupted."""
@@ -162,8 +171,14 @@ class Target:
 
     def unfinished_work(self) -> QuerySet[Operation]:
         """What a withdrawal still has to do."""
-        mine = Q(kind=Operation.Kind.DELETE_MEMORY, record__in=self.records())
-        mine |= Q(kind=Operation.Kind.INTERRUPT, send__in=self.recipients())
+        deletions, interrupts = (
+            Q(kind=Operation.Kind.DELETE_MEMORY),
+            Q(kind=Operation.Kind.INTERRUPT),
+        )
+        if self.kind != Erasure.Kind.SCOPE:
+            deletions &= Q(record__in=self.records())
+            interrupts &= Q(send__in=self.recipients())
+        mine = deletions | interrupts
         if not self.items:
             mine |= Q(kind=Operation.Kind.WITHDRAW)
         states = (Operation.State.PENDING, Operation.State.HELD)

@@ -7,10 +7,12 @@ from datetime import datetime
 from heapq import merge
 
 from reviewhub.queries.batches import batched
-from reviewhub.queries.journal import Filter, Line, Reader, about, index_at, search_all
+from reviewhub.queries.journal import Filter, Line, Reader, about, index_at, search, search_all
 from reviewhub.queries.wording import Worded, names, worded
 
 LISTED = 200
+# Each is looked up to see who proposed it, so more are read only when asked for.
+MOST_APPROVALS = 2_000
 EXPORTS = ("bundle.exported", "journal.exported", "store.exported")
 
 
@@ -37,13 +39,17 @@ class Stint:
 @dataclass(frozen=True)
 class Report:
     approvals: int
+    # The oldest approval that was read, if the period has earlier ones that were not.
+    approvals_from: Line | None
     # Name, approvals, and self-approvals among them.
     approvers: list[tuple[str, int, int]]
     sections: list[Section]
     access: list[Stint]
 
 
-def report(reader: Reader, scope_id: str, since: datetime, until: datetime) -> Report:
+def report(
+    reader: Reader, scope_id: str, since: datetime, until: datetime, *, whole: bool = False
+) -> Report:
     period = Filter(scope_id=scope_id, since=since, until=until)
 
     def during(action: str) -> Iterator[Line]:
@@ -64,9 +70,15 @@ def report(reader: Reader, scope_id: str, since: datetime, until: datetime) -> R
 
     approvals: Counter[str] = Counter()
     own: Counter[str] = Counter()
+    signed: Iterable[Line] = during("approval.signed")
+    approvals_from = None
+    if not whole:
+        newest = search(reader, replace(period, action="approval.signed"), MOST_APPROVALS + 1)
+        signed = newest[:MOST_APPROVALS]
+        approvals_from = newest[-2] if len(newest) > MOST_APPROVALS else None
 
     def self_approvals() -> Iterator[Line]:
-        for batch in batched(during("approval.signed")):
+        for batch in batched(signed):
             proposals = [line.related[1] for line in batch]
             written = about("subject_id", proposals, "proposal.made", "proposal.edited")
             authors = {(line.subject_id, line.actor_id) for line in written}
@@ -98,7 +110,8 @@ def report(reader: Reader, scope_id: str, since: datetime, until: datetime) -> R
     ]
     known = names(approvals)
     approvers = [(known.get(key, key), count, own[key]) for key, count in approvals.most_common()]
-    return Report(approvals.total(), approvers, sections, _access(reader, scope_id, since, until))
+    access = _access(reader, scope_id, since, until)
+    return Report(approvals.total(), approvals_from, approvers, sections, access)
 
 
 def _erasure_id(line: Line) -> str:

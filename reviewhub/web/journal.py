@@ -155,8 +155,9 @@ def period_report(request: HttpRequest, user: User) -> HttpResponse:
             raise NotVisible
         last = form.cleaned_data["last"] or now.replace(hour=0, minute=0, second=0, microsecond=0)
         first = form.cleaned_data["first"] or last - timedelta(days=29)
+        until = last + timedelta(days=1)
         context |= {
-            "report": report(reader, scope_id, first, last + timedelta(days=1)),
+            "report": report(reader, scope_id, first, until, whole="all" in request.GET),
             "scope": names([scope_id]).get(scope_id),
             "first": first,
             "last": last,

@@ -18,6 +18,7 @@ from reviewhub.models.erasures import Erasure, LegalHold
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
 from reviewhub.queries.installation import keys
+from reviewhub.queries.needs import Tally
 from reviewhub.queries.refusals import NotVisible, Refusal
 from reviewhub.queries.removal import Target, erasure_of
 from reviewhub.web.authentication import require_recent_proof
@@ -26,6 +27,7 @@ from reviewhub.web.pages import as_id, back, page, paged
 from reviewhub.web.scopes import open_scope
 
 SHOWN = 20
+MOST_COUNTED = 2_000
 MAX_TICKED = 1_000
 MODELS: dict[str, Any] = {"records": Record, "sources": Source, "scopes": Scope, "review": Proposal}
 
@@ -47,8 +49,9 @@ def _right(request: HttpRequest) -> Right:
 
 
 def _some(rows: QuerySet[Any]) -> dict[str, Any]:
-    total = rows.count()
-    return {"rows": rows[:SHOWN], "total": total, "more": max(total - SHOWN, 0)}
+    total = Tally.of(rows, MOST_COUNTED)
+    more = Tally(total.value - SHOWN, MOST_COUNTED - SHOWN)
+    return {"rows": rows[:SHOWN], "total": total, "more": more}
 
 
 def _preview(user: User, target: Target, area: str, row: Any) -> dict[str, Any]:
@@ -118,7 +121,7 @@ def withdraw(request: HttpRequest, user: User, area: str, row_id: str) -> HttpRe
         several=several,
         withdrawn_at=withdrawn_at,
         erase_at=withdrawn_at + context["scope"].retention if withdrawn_at else None,
-        open_proposals=target.proposals().filter(decided_at=None).count(),
+        open_proposals=Tally.of(target.proposals().filter(decided_at=None), MOST_COUNTED),
         settling=target.is_settling(),
         running=target.running().count(),
         working=work.filter(state=Operation.State.PENDING).first(),
@@ -145,8 +148,8 @@ def confirm_erasure(request: HttpRequest, user: User, area: str, row_id: str) ->
         request,
         "removal/erase.html",
         form,
-        proposals=proposals.count(),
-        revisions=proposals.filter(revision__isnull=False).count(),
+        proposals=Tally.of(proposals, MOST_COUNTED),
+        revisions=Tally.of(proposals.filter(revision__isnull=False), MOST_COUNTED),
         shared=_some(shared.order_by("id")),
         sources=_some(target.sources().exclude(id__in=shared).order_by("id")),
         **_preview(user, target, area, row),

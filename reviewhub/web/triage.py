@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import path
 
 from reviewhub.actions.triage import assign, assign_matching, reject_matching
-from reviewhub.models import Role, Store
+from reviewhub.models import Proposal, Role, Store
 from reviewhub.models.tokens import Grant
 from reviewhub.queries.access import Right, live_memberships, scope_ids
 from reviewhub.queries.actors import User
@@ -20,6 +20,8 @@ from reviewhub.web.pages import as_id, page
 from reviewhub.web.queue import filter_of
 
 EXAMPLES = 10
+# More are counted, and acted on, only when asked for.
+AT_ONCE = 1_000
 
 
 class MatchingForm(Form):
@@ -33,7 +35,10 @@ class MatchingForm(Form):
 @page("GET", "POST")
 def matching(request: HttpRequest, user: User) -> HttpResponse:
     chosen = filter_of(request)
-    rows = chosen.decidable(user)
+    rows, is_part = chosen.decidable(user), False
+    if "all" not in request.GET:
+        oldest = chosen.oldest_decidable(user, AT_ONCE + 1)
+        rows, is_part = Proposal.objects.filter(id__in=oldest[:AT_ONCE]), len(oldest) > AT_ONCE
     groups = rows.values("proposed_by").annotate(count=Count("id"), last=Max("id"))
     proposers = list(groups.order_by("-count"))
     ids = [each["proposed_by"] for each in proposers[:EXAMPLES]]
@@ -48,6 +53,7 @@ def matching(request: HttpRequest, user: User) -> HttpResponse:
         "review/matching.html",
         form,
         chosen=chosen,
+        is_part=is_part,
         count=sum(made.values()),
         last=max((each["last"] for each in proposers), default=""),
         proposers=[(each, names.get(each, "Unknown"), made[each]) for each in ids],

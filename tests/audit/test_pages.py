@@ -186,6 +186,21 @@ def test_the_report(world, role):
     assert "Who had access" in client_of(user).get("/journal/report/").text
 
 
+def test_a_report_that_leaves_approvals_out_says_so(world, monkeypatch):
+    monkeypatch.setattr("reviewhub.queries.report.MOST_APPROVALS", 2)
+    client = client_of(world.owner)
+    for claim in ("One.", "Two."):
+        world.approve(world.propose(claim, "Deploy only from main."))
+    assert "Incomplete" not in client.get("/journal/report/").text
+    world.approve(world.propose("Three.", "Deploy only from main."))
+    second = Entry.objects.filter(action="approval.signed").order_by("index")[1]
+    part, whole = (client.get(f"/journal/report/{query}").text for query in ("", "?all=1"))
+    assert f"newest 2 approvals, from entry {second.index} " in part
+    assert "<strong>2+</strong><span>Approvals" in part
+    assert "<strong>3</strong><span>Approvals" in whole
+    assert "Incomplete" not in whole
+
+
 def test_the_past_shows_a_missed_heartbeat(world, monkeypatch):
     revision, clock, seen = world.stored(), Clock(monkeypatch), {}
 

@@ -132,6 +132,21 @@ def test_one_failed_retrieve_is_the_only_one_repeated(world):
     assert [len(records) for records in supplied(world)] == [3, 3]
 
 
+def test_a_preview_marks_a_count_that_stopped_at_its_limit(world, monkeypatch):
+    monkeypatch.setattr("reviewhub.web.removal.SHOWN", 1)
+    monkeypatch.setattr("reviewhub.web.removal.MOST_COUNTED", 2)
+    owner, url = client_of(world.owner), f"/scopes/{world.scope.id}/erase/"
+    world.another().stored()
+    world.stored("One.", QUOTE)
+    world.stored("Two.", QUOTE)
+    assert "<h2>2 records" in owner.get(url).text
+    world.stored("Three.", QUOTE)
+    text = owner.get(url).text
+    assert "<h2>2+ records" in text
+    assert "And 1+ more" in text
+    assert "2+ proposals and 2+ signed revisions" in text
+
+
 def test_previews_say_what_is_affected_and_who_received_it(world):
     revision = world.stored()
     session_id = world.run(revision).sends.first().session_id

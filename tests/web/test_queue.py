@@ -165,6 +165,25 @@ def test_rejecting_all_takes_only_what_was_counted(world, monkeypatch):
     assert_audit_passes()
 
 
+def test_a_long_queue_is_cleared_from_the_oldest_unless_all_is_asked_for(world, monkeypatch):
+    monkeypatch.setattr("reviewhub.web.triage.AT_ONCE", 2)
+    junk, client = several(world, 5), client_of(world.reviewer)
+
+    def reject(url):
+        shown = client.get(url)
+        counted = {name: field(shown, name) for name in ("last", "count")}
+        client.post(url, {**counted, "act": "reject", "reason": "Junk."})
+        return shown.text
+
+    shown = reject("/review/matching/")
+    assert "The oldest 2 matching" in shown
+    assert "Reject these 2" in shown
+    assert 'href="?all=1"' in shown
+    assert listed(client) == [each.id for each in junk[2:]]
+    assert "Reject all 3" in reject("/review/matching/?all=1")
+    assert listed(client) == []
+
+
 def test_rejecting_a_tokens_junk_offers_to_pause_it(world):
     make_token(world.owner, scope_id=world.scope.id, name="Agent")
     token = Token(ApiToken.objects.get().id)
