@@ -55,7 +55,9 @@ def create(
 def mcp() -> None:
     """Serve MCP on stdio, for the server at REVIEWHUB_URL with the token REVIEWHUB_TOKEN."""
     if find_spec("mcp") is None:
-        raise click.ClickException("The MCP server needs an extra: pip install 'reviewhub[mcp]'")
+        raise click.ClickException(
+            "The MCP server needs an extra. In a clone: pip install '.[mcp]'"
+        )
     remote = Remote()
     from reviewhub.cli.mcp_server import server_for
 

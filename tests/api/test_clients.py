@@ -152,7 +152,7 @@ def test_source_push_through_the_api_needs_no_data_folder(world, url, tmp_path):
 def test_mcp_names_the_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     result = CliRunner().invoke(main, ["mcp"])
-    assert (result.exit_code, "reviewhub[mcp]" in result.output) == (1, True)
+    assert (result.exit_code, "[mcp]" in result.output) == (1, True)
 
 
 def test_schemathesis_finds_no_crash_and_no_mismatch(
