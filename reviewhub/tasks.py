@@ -13,7 +13,7 @@ from reviewhub.broker import RUN_OPERATION, app
 if not apps.ready:
     django.setup()
 
-from reviewhub.actions.accounts import discard_expired_sessions
+from reviewhub.actions.browser_sessions import discard_expired_sessions
 from reviewhub.actions.checkpoints import sign_checkpoint_if_due
 from reviewhub.actions.drift import schedule_drift_checks
 from reviewhub.actions.heartbeats import note_missed_heartbeats

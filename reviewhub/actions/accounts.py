@@ -3,10 +3,9 @@
 from datetime import timedelta
 
 from django.contrib.auth.hashers import make_password
-from django.contrib.sessions.backends.db import SessionStore
 from django.db import IntegrityError
-from django.db.models import F
 
+from reviewhub.actions.browser_sessions import end_sessions
 from reviewhub.actions.change import SiteChange, scope_change, site_change
 from reviewhub.actions.confirmations import vouchers_through
 from reviewhub.actions.identities import attach_identity, detach_identity
@@ -155,15 +154,6 @@ def _set_password(change: SiteChange, person: Person, hashed: str) -> None:
 def end_credentials(change: SiteChange, person: Person) -> None:
     _set_password(change, person, make_password(None))
     detach_identity(change, person)
-
-
-def end_sessions(person_id: str) -> None:
-    Person.objects.filter(id=person_id).update(session_generation=F("session_generation") + 1)
-
-
-def discard_expired_sessions() -> None:
-    """Django never removes them, and any visitor can begin one by setting out to sign on."""
-    SessionStore.clear_expired()
 
 
 def end_what_was_lent(change: SiteChange, person_id: str) -> None:

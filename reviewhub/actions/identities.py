@@ -2,6 +2,7 @@
 
 from django.db import IntegrityError
 
+from reviewhub.actions.browser_sessions import end_sessions
 from reviewhub.actions.change import SiteChange, site_change
 from reviewhub.actions.confirmations import confirm
 from reviewhub.models import Person
@@ -26,7 +27,10 @@ def attach_identity(change: SiteChange, person: Person, asserted: Asserted) -> N
 
 
 def detach_identity(change: SiteChange, person: Person) -> None:
+    """Whoever came in by it is signed out, with every other session of the account."""
     if Identity.objects.filter(person=person).delete()[0]:
+        end_sessions(person.id)
+        person.refresh_from_db(fields=["session_generation"])
         change.log("account.identity_unlinked", person.id)
 
 

@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from reviewhub.actions.accounts import end_sessions, end_what_was_lent
+from reviewhub.actions.accounts import end_what_was_lent
+from reviewhub.actions.browser_sessions import end_sessions
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.links import cancel_links, issue_link
 from reviewhub.models import Link, Membership, Person, Role

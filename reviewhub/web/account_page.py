@@ -1,6 +1,7 @@
 """A person's own ways of signing in."""
 
 from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -21,7 +22,8 @@ def ways_in(request: HttpRequest, user: User) -> HttpResponse:
         if "unlink" not in request.POST:
             return set_out(request, "link", back=request.path)
         unlink_identity(user)
-        messages.success(request, "Single sign-on is unlinked.")
+        update_session_auth_hash(request, user.person)
+        messages.success(request, "Single sign-on is unlinked. You are signed out everywhere else.")
         return redirect(request.path)
     names = names_of(user.person.vouched_by)
     context = {

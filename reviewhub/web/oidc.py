@@ -59,19 +59,19 @@ def _talking() -> Iterator[None]:
         ) from None
 
 
-def address_for(request: HttpRequest, errand: dict[str, str], *, afresh: bool) -> str:
-    """Where to send the browser. `errand` stays in its session, and `state_of` gives it back."""
+def address_for(request: HttpRequest, cookie: str, *, afresh: bool) -> str:
+    """Where to send the browser. `cookie` names the one that holds its errand."""
     nonce = secrets.token_urlsafe(16)
     asked = {"nonce": nonce} | ({"prompt": "login", "max_age": "0"} if afresh else {})
     with _talking():
         leaving = _provider(request).redirect(
-            request, "login", data=errand, auth_params=asked, nonce=nonce
+            request, "login", data=cookie, auth_params=asked, nonce=nonce
         )
     return str(leaving.url)
 
 
 def state_of(request: HttpRequest) -> dict[str, Any]:
-    """Only once, and only in the browser that set out. The errand is its `data`."""
+    """Only once, and only in the browser that set out. Its `data` is that cookie's name."""
     state = unstash_state(request, state_id=request.GET.get("state", ""), provider_id=BY_OIDC)
     if state is None:
         raise Refusal("That sign-in was stopped, took too long or began in another browser.")

@@ -1,12 +1,17 @@
 """Single sign-on: setting out for the provider on an errand, and finishing it on return."""
 
+import secrets
+from datetime import timedelta
+
 from allauth.account.internal.flows.login import record_authentication
 from allauth.account.internal.flows.reauthentication import resume_request
 from allauth.account.utils import get_next_redirect_url
 from allauth.core.ratelimit import consume_or_429
 from django.conf import settings
 from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
+from django.core import signing
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
@@ -22,6 +27,9 @@ from reviewhub.queries.refusals import NotVisible, Refusal
 from reviewhub.web.authentication import begin_session, is_recent
 from reviewhub.web.pages import page
 
+# As long as allauth keeps the round trip's state.
+ERRAND_LIFETIME = timedelta(minutes=10)
+
 
 def set_out(request: HttpRequest, kind: str, *, back: str, **errand: str) -> HttpResponse:
     """`back` is the page that shows a refusal."""
@@ -32,15 +40,32 @@ def set_out(request: HttpRequest, kind: str, *, back: str, **errand: str) -> Htt
     limited: HttpResponse | None = consume_or_429(request, action="login")
     if limited:
         return limited
-    errand |= {"kind": kind, "back": back}
+    # An errand can hold a link's token, so the browser keeps it and the session table does not.
+    cookie = f"reviewhub_errand_{secrets.token_hex(8)}"
     try:
-        address = oidc.address_for(request, errand, afresh=kind in ("prove", "link"))
+        address = oidc.address_for(request, cookie, afresh=kind in ("prove", "link"))
     except Refusal as refusal:
         return _refused(request, refusal, back)
     # Not a redirect: `form-action` would have to list every host that the provider passes through.
     response = render(request, "account/leaving.html", {"address": address})
     response["Refresh"] = f"0; url={address}"
+    response.set_cookie(
+        cookie,
+        signing.dumps(errand | {"kind": kind, "back": back}, salt=cookie, compress=True),
+        max_age=ERRAND_LIFETIME,
+        path=reverse("account_sso_return"),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
     return response
+
+
+def _errand_in(request: HttpRequest, cookie: str) -> dict[str, str]:
+    try:
+        return dict(signing.loads(request.COOKIES.get(cookie, ""), salt=cookie))
+    except signing.BadSignature:
+        raise Refusal("That sign-in took too long, or its cookie was lost. Start again.") from None
 
 
 def _refused(request: HttpRequest, refusal: Refusal, back: str) -> HttpResponse:
@@ -77,7 +102,8 @@ def finish(request: HttpRequest, user: User | None) -> HttpResponse:
     back = reverse("home" if user else "account_login")
     try:
         state = oidc.state_of(request)
-        errand, back = state["data"], state["data"]["back"]
+        errand = _errand_in(request, state["data"])
+        back = errand["back"]
         asserted = oidc.asserted_by(request, state)
         match errand["kind"]:
             case "sign_in":
@@ -86,6 +112,7 @@ def finish(request: HttpRequest, user: User | None) -> HttpResponse:
                 return _use_link(request, asserted, errand["token"])
             case "link" if user:
                 link_identity(user, asserted)
+                update_session_auth_hash(request, user.person)
                 messages.success(request, "Single sign-on is linked.")
                 return redirect(back)
             case "prove" if user:

@@ -14,7 +14,7 @@ from reviewhub.models.people import Identity
 from reviewhub.queries.actors import COMMAND
 from tests.signin.helpers import age, invitation, linked, who
 from tests.support.audit import assert_audit_passes
-from tests.support.world import PASSWORD, actions, client_of
+from tests.support.world import PASSWORD, actions, client_of, token_of
 
 SIGN_IN, WAYS_IN = "/accounts/sso/", "/accounts/sign-in/"
 
@@ -60,6 +60,7 @@ def test_linking_and_unlinking_need_a_recent_proof_and_are_journaled(world, sso,
     age(client)
     assert client.post(WAYS_IN, {"unlink": ""}).url.startswith("/accounts/reauthenticate/")
     client.post("/accounts/reauthenticate/", {"password": PASSWORD, "next": WAYS_IN})
+    assert (who(client), who(guest)) == (world.owner.id, None)
     stranger = Client(headers={"host": "localhost"})
     assert "No active account" in sso.through(stranger, SIGN_IN, subject).text
     mine = [each for each in actions(actor_id=world.owner.id) if "identity" in each]
@@ -127,6 +128,32 @@ def test_a_sign_on_that_nobody_finishes_is_not_kept(world, sso, guest):
     live = client_of(world.owner).session.session_key
     tasks.app.tasks["reviewhub.discard_expired_sessions"]()
     assert [each.pk for each in Session.objects.all()] == [live]
+
+
+def test_a_links_token_waits_in_the_browser_and_never_in_the_session_table(world, sso, guest):
+    url, subject = invitation(world, "new@example.com"), sso.knows("new", "new@example.com")
+    first, second = (guest.post(url, {"sso": ""}) for _ in range(2))
+    guest.post(SIGN_IN, {"next": url})
+    [kept] = [str(each.get_decoded()) for each in Session.objects.all()]
+    assert token_of(url) not in kept
+
+    [cookie] = [name for name in second.cookies if "errand" in name]
+    guest.cookies[cookie] = "changed"
+    assert "Start again" in guest.get(sso.answer(second, subject), follow=True).text
+    guest.get(sso.answer(first, subject))
+    assert Person.objects.get(id=who(guest)).email == "new@example.com"
+
+
+def test_replacing_an_identity_signs_out_whoever_came_by_the_old_one(world, sso, guest):
+    sso.through(guest, SIGN_IN, linked(sso, world.owner, "old"))
+    assert who(guest) == world.owner.id
+    client = client_of(world.owner)
+    sso.through(client, WAYS_IN, sso.knows("new", "new@example.com"))
+    assert (who(client), who(guest)) == (world.owner.id, None)
+
+    link = urlsplit(issue_sign_in_link(COMMAND, email=world.owner.person.email)).path
+    sso.through(guest, link, sso.knows("third", "third@example.com"), sso="")
+    assert (who(client), who(guest)) == (None, world.owner.id)
 
 
 def test_the_first_account_can_come_by_single_sign_on(db, sso, guest):
