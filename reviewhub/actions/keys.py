@@ -1,5 +1,7 @@
 """The journal's account of the installation's keys."""
 
+import json
+
 from reviewhub.actions.change import SiteChange, site_change
 from reviewhub.actions.links import cancel_links, issue_link, spend_link
 from reviewhub.actions.places import mark_places
@@ -61,7 +63,28 @@ def rotate_key(actor: Command, link: Link) -> None:
 
 
 def rotate_in(change: SiteChange, *allowed_by: str) -> None:
-    ring = keys()
-    ring.rotate()
-    new, old = map(encode_public_key, ring.public_keys[:2])
+    """The file changes first: a journal that named a key which nobody has would stop all work."""
+    keys().rotate()
+    _log_rotation(change, *allowed_by)
+
+
+def journal_interrupted_rotation(actor: Command) -> None:
+    """Until it is journaled, other machines sign with the old key and a restore brings it back."""
+    if _journaled_key_is_retired():
+        with site_change(actor) as change:
+            _log_rotation(change)
+
+
+def _journaled_key_is_retired() -> bool:
+    # The file before the journal, so that a rotation which ends meanwhile is not journaled twice.
+    retired = [encode_public_key(key) for key in keys().current.retired]
+    if not retired:
+        return False
+    naming = Entry.objects.filter(action__in=["installation.started", "key.rotated"])
+    detail = naming.order_by("index").values_list("detail", flat=True).last()
+    return detail is not None and json.loads(bytes(detail))["key"] in retired
+
+
+def _log_rotation(change: SiteChange, *allowed_by: str) -> None:
+    new, old = map(encode_public_key, keys().public_keys[:2])
     change.log("key.rotated", own_keys_id(), related=allowed_by, key=new, retired=old)

@@ -9,6 +9,7 @@ from reviewhub.actions.keys import (
     adopt_keys,
     ask_to_rotate,
     give_up_rotation,
+    journal_interrupted_rotation,
     journaled_keys_id,
     own_keys_id,
     rotate_key,
@@ -27,6 +28,7 @@ def require_own_keys(*, adopt: bool) -> None:
             f"{settings.KEYS_DIR}. Set REVIEWHUB_DATA to its own data folder, or restore "
             "the keys from a backup: a new key cannot verify earlier approvals."
         )
+    journal_interrupted_rotation(COMMAND)
 
 
 def rotate_once_allowed() -> None:

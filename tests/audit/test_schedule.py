@@ -116,6 +116,23 @@ def test_the_commands_across_a_key_rotation(world, tmp_path):
 
 
 @pytest.mark.usefixtures("own_keys")
+def test_a_rotation_that_died_before_its_entry_is_journaled_by_the_next_command(world):
+    assert CliRunner().invoke(main, ["migrate"]).exit_code == 0
+    for claim in ("Deploy only from main.", "Never deploy on a Friday."):
+        with pytest.raises(KeyboardInterrupt), site_change(COMMAND) as change:  # noqa: PT012
+            rotate_in(change)
+            raise KeyboardInterrupt
+        world.stored(claim)
+        assert CliRunner().invoke(main, ["audit"]).exit_code == 0
+    third, second, first = CliRunner().invoke(main, ["key", "--all"]).stdout.split()
+    rotations = Entry.objects.filter(action="key.rotated").order_by("index")
+    assert [json.loads(each.detail) for each in rotations] == [
+        {"key": second, "retired": first},
+        {"key": third, "retired": second},
+    ]
+
+
+@pytest.mark.usefixtures("own_keys")
 def test_a_machine_that_missed_a_rotation_signs_nothing_until_it_has_the_key(world, settings):
     file, proposal = settings.KEYS_DIR / KEY_FILE, world.propose()
     old = file.read_bytes()
