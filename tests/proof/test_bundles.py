@@ -7,13 +7,15 @@ from click.testing import CliRunner
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from selectolax.lexbor import LexborHTMLParser
 
+from reviewhub.actions.change import scope_change
 from reviewhub.actions.erasures import Target, erase
 from reviewhub.actions.permissions import extend_approvals
 from reviewhub.actions.provisioning import replace_agent
-from reviewhub.actions.withdrawals import withdraw_records
+from reviewhub.actions.withdrawals import mark_records_withdrawn, mark_withdrawn, withdraw_records
 from reviewhub.cli.bundles import verify
 from reviewhub.formats.dsse import encode_public_key, sign_envelope
 from reviewhub.jobs.connections import local_api_key
+from reviewhub.models import Record, Scope, Source
 from reviewhub.models.scopes import Extension
 from reviewhub.queries.chain import chains_of, full_exercise
 from reviewhub.queries.evidence import Evidence
@@ -79,6 +81,22 @@ def test_the_full_exercise_needs_both_revisions_verified(world):
     work()
     [record] = verified(exported(world, first.record_id)).records
     assert (record.state, record.notes) == ("verified", ["withdrawn", "full exercise complete"])
+
+
+@pytest.mark.parametrize("model", [Record, Source, Scope])
+def test_a_send_after_a_withdrawal_is_tampering_and_one_before_it_is_not(world, model):
+    revision = checked(world, world.stored())
+    with scope_change(world.owner, world.scope.id, None) as change:
+        if model is Record:
+            mark_records_withdrawn(change, Record.objects.all())
+        else:
+            mark_withdrawn(change, model, world.source.id if model is Source else world.scope.id)
+    assert verified(exported(world)).tampered == []
+    model.objects.update(withdrawn_at=None)
+    world.run(revision)
+    for files in (exported(world), exported(world, revision.record_id)):
+        [problem] = verified(files).tampered
+        assert f"It sends {revision.record_id} after its withdrawal." in problem
 
 
 def test_a_pinned_reviewer_must_have_signed_every_approval(world):

@@ -88,19 +88,14 @@ def _judge_record(
         actions = ("revision.accepted", "revision.reverted")
         return max(history.index(action, revision.revision_id) for action in actions)
 
-    def in_force(action: str, ended_by: str) -> bool:
-        return history.index(action, record_id) > history.index(ended_by, record_id)
-
     head = max(reversed(revisions), key=became_head)
     source_revision_id = history.all("approval.signed", head.revision_id)[0].related[2]
-    source = history.source(source_revision_id)
     return RecordResult(
         record_id,
         State.TAMPERED if any(each.state == State.TAMPERED for each in revisions) else head.state,
-        withdrawn=in_force("record.withdrawn", "record.reinstated")
-        or bool(source and history.last("source.withdrawn", source.subject_id))
-        or bool(history.last("scope.withdrawn", scope_id)),
-        disputed=in_force("record.disputed", "record.dispute_resolved"),
+        withdrawn=history.withdrawn(record_id, source_revision_id, scope_id),
+        disputed=history.index("record.disputed", record_id)
+        > history.index("record.dispute_resolved", record_id),
         superseded=bool(history.last("record.superseded", record_id)),
         full_exercise=_full_exercise(history, revisions),
         revisions=revisions,

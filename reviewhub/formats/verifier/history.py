@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from reviewhub.formats.bundle import JOURNAL, JournalLine
@@ -117,10 +118,24 @@ class History:
         entries = self.all("source.staged", revision_id) + self.all("source.revised", revision_id)
         return next(iter(entries), None)
 
-    def index(self, action: str, key: str) -> int:
+    def index(self, action: str, key: str, before: float = inf) -> int:
         """Of the latest such entry, or -1."""
-        event = self.last(action, key)
-        return event.index if event else -1
+        indexes = (each.index for each in reversed(self.all(action, key)))
+        return next((each for each in indexes if each < before), -1)
+
+    def withdrawn(
+        self, record_id: str, source_revision_id: str, scope_id: str, before: float = inf
+    ) -> bool:
+        source = self.source(source_revision_id)
+        return (
+            self.index("record.withdrawn", record_id, before)
+            > self.index("record.reinstated", record_id, before)
+            or (
+                source is not None
+                and self.index("source.withdrawn", source.subject_id, before) >= 0
+            )
+            or self.index("scope.withdrawn", scope_id, before) >= 0
+        )
 
 
 def _prove(data: bytes, checkpoint: Checkpoint) -> tuple[Header, Event]:

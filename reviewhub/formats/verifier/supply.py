@@ -102,6 +102,13 @@ def check_messages(
             send.where,
             f"No approval or extension lets its consumer receive {signed.record_id}.",
         )
+        require(
+            not history.withdrawn(
+                signed.record_id, signed.source_revision_id, signed.scope_id, before=send.index
+            ),
+            send.where,
+            f"It sends {signed.record_id} after its withdrawal.",
+        )
 
 
 def sessions_link(history: History, sends: list[Event]) -> Step:
