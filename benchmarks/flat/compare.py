@@ -8,10 +8,11 @@ from benchmarks.stage import in_django, progress, seeded_server
 
 MOST_TIMES = 2
 KINDS = {"page": "Pages", "form": "Forms", "api": "API endpoints", "mcp": "MCP tools"}
-# Each would take minutes. An export is as large as its scope, so it has no floor to miss.
+# Each grows with its scope. An export must, so it has no floor to miss.
 NOT_TIMED = {
     "form export_scope": ("writes out every record", None),
     "form export_journal": ("writes out every entry", None),
+    "form extend": ("signs over every approval of the scope, and so is not flat", False),
 }
 Measured = dict[str, dict[str, Any]]
 

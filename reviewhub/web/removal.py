@@ -113,19 +113,24 @@ def withdraw(request: HttpRequest, user: User, area: str, row_id: str) -> HttpRe
     withdrawn_at = row.withdrawn_at
     if several and not target.records().filter(withdrawn_at=None).exists():
         withdrawn_at = target.records().values_list("withdrawn_at", flat=True).first()
-    work = target.unfinished_work()
+    if withdrawn_at:
+        work = target.unfinished_work()
+        context |= {
+            "erase_at": withdrawn_at + context["scope"].retention,
+            "settling": target.is_settling(),
+            "running": target.running().count(),
+            "working": work.filter(state=Operation.State.PENDING).first(),
+            "holds": Hold.objects.filter(operation__in=work, cleared_at=None)[:SHOWN],
+        }
+    else:
+        still_open = target.proposals().filter(decided_at=None)
+        context["open_proposals"] = Tally.of(still_open, MOST_COUNTED)
     return render_form(
         request,
         "removal/withdraw.html",
         form,
         several=several,
         withdrawn_at=withdrawn_at,
-        erase_at=withdrawn_at + context["scope"].retention if withdrawn_at else None,
-        open_proposals=Tally.of(target.proposals().filter(decided_at=None), MOST_COUNTED),
-        settling=target.is_settling(),
-        running=target.running().count(),
-        working=work.filter(state=Operation.State.PENDING).first(),
-        holds=Hold.objects.filter(operation__in=work, cleared_at=None)[:SHOWN],
         **context,
     )
 
