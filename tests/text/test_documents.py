@@ -130,6 +130,17 @@ def test_hidden_html_is_not_evidence(hidden):
     assert html(f"<p style='opacity:0.5'>Shown</p>{hidden}") == "Shown"
 
 
+def test_a_power_or_a_footnote_does_not_join_the_number_before_it():
+    file = docx.Document()
+    paragraph, markup = file.add_paragraph(), ""
+    for text, raised in (("Keep 10", "3"), (" rows for 30", "1"), (" days from the 1", "st")):
+        paragraph.add_run(text)
+        paragraph.add_run(raised).font.superscript = True
+        markup += f"{text}<sup><a href=#>{raised}</a></sup>"
+    expected = "Keep 10³ rows for 30¹ days from the 1st"
+    assert (extract(saved(file.save)).text, html(markup)) == (expected, expected)
+
+
 def test_markdown_that_opens_with_a_tag_stays_markdown():
     data = b"<p>Logo</p>\n\n# Rules\n"
     assert extract(data, "README.md").text == data.decode()

@@ -137,6 +137,9 @@ class _Reader:
             elif node.tag in ("del", "s", "strike"):
                 struck = markdown.one_line(self._verbatim(node, depth + 1))
                 yield struck and f"~~{struck}~~", False
+            elif node.tag == "sup":
+                for text, is_block in self._pieces(node, depth + 1):
+                    yield markdown.superscript(text), is_block
             else:
                 yield from self._pieces(node, depth + 1)
 

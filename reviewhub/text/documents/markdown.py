@@ -8,6 +8,8 @@ MAX_DEPTH = 200
 
 # Lines that would read as a heading, a rule, a fence or a comment.
 _STRUCTURE = re.compile(r"^[ \t]*+(?=#{1,6}(?:\s|$)|```|~~~|<!--|[-=]++[ \t]*+$)", re.M)
+_NUMBER = re.compile(r"\s*+[-−+]?[0-9][0-9,\s]*+")
+_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 
 class UnreadableSource(ValueError):
@@ -21,6 +23,11 @@ def literal(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def superscript(text: str) -> str:
+    """A power or a footnote's mark would otherwise join the number before it."""
+    return text.translate(_RAISED) if _NUMBER.fullmatch(text) else text
 
 
 def heading(level: int, title: str) -> str:

@@ -103,7 +103,9 @@ class _Reader:
         if _is_on(chain, "rPr/vanish"):
             return ""
         struck = _is_on(chain, "rPr/strike") or _is_on(chain, "rPr/dstrike")
-        return f"~~{run.text}~~" if struck and run.text.strip() else str(run.text)
+        raised = _setting(chain, "rPr/vertAlign") == "superscript"
+        text = markdown.superscript(run.text) if raised else str(run.text)
+        return f"~~{text}~~" if struck and text.strip() else text
 
     def _paragraph(self, paragraph: Any) -> str:
         chain = self._styled(paragraph, "pPr/pStyle")
