@@ -33,6 +33,7 @@ from reviewhub.models.erasures import ErasedFingerprint, Erasure
 from reviewhub.models.inbox import Dream, Origin
 from reviewhub.provider.errors import NotApplied, NotFound, PreconditionFailed
 from reviewhub.provider.shapes import MemoryVersion
+from reviewhub.queries.batches import batched
 from reviewhub.queries.inbox import DREAMING, inbox_stores
 from reviewhub.queries.installation import keys
 from reviewhub.queries.removal import proposals_of
@@ -66,8 +67,8 @@ def _wanted(operation: Operation, erasure: Erasure) -> Wanted:
     mark = partial(fingerprint, keys().secret("fingerprint"), erasure.scope_id)
     wanted = Wanted(mark, everything=erasure.kind == Erasure.Kind.SCOPE)
     ids = [] if wanted.everything else list(erasure.items.values_list("target_id", flat=True))
-    for first in range(0, len(ids), CHUNK):
-        proposals = proposals_of(ids[first : first + CHUNK])
+    for chunk in batched(ids, CHUNK):
+        proposals = proposals_of(chunk)
         # A claim that a surviving record makes has no erased fingerprint, and stays.
         erased = ErasedFingerprint.objects.filter(scope=erasure.scope_id).values("fingerprint")
         going = proposals.filter(fingerprint__in=erased)

@@ -16,6 +16,7 @@ from reviewhub.jobs.drift import LISTING_LAG
 from reviewhub.models import Operation, Store
 from reviewhub.provider.errors import NotFound
 from reviewhub.provider.shapes import MemoryVersion
+from reviewhub.queries.batches import batched
 from reviewhub.queries.inbox import inbox_stores
 from reviewhub.text.memories import added_rules
 from reviewhub.text.rules import split_rules
@@ -76,8 +77,7 @@ def _claims_of_dream_input(provider: "Provider", store: Store) -> set[str]:
 
 def _unread(store: Store, listed: Sequence[MemoryVersion]) -> list[MemoryVersion]:
     known: set[str] = set()
-    for first in range(0, len(listed), CHUNK):
-        ids = [version.id for version in listed[first : first + CHUNK]]
+    for ids in batched((version.id for version in listed), CHUNK):
         rows = store.read_versions.filter(version_id__in=ids, finished=True)
         known.update(rows.values_list("version_id", flat=True))
     return [version for version in listed if version.id not in known]

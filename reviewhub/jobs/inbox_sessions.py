@@ -18,11 +18,10 @@ from reviewhub.actions.operations import Later, Stop
 from reviewhub.jobs.catalog import refusing
 from reviewhub.jobs.connections import provider_for
 from reviewhub.jobs.outcomes import after_error, before_repeating
-from reviewhub.jobs.provision import TOKEN_KEY
 from reviewhub.models import Operation, Scope
 from reviewhub.models.inbox import InboxSession
 from reviewhub.provider.errors import NotFound, ProviderError, Refused
-from reviewhub.provider.shapes import Json
+from reviewhub.provider.shapes import TOKEN_KEY, Json
 from reviewhub.provider.turns import Turn, read_turn
 from reviewhub.queries.access import is_admin
 from reviewhub.queries.actors import User

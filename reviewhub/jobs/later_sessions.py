@@ -14,7 +14,7 @@ from reviewhub.jobs.connections import each, provider_for
 from reviewhub.models import Operation, Scope
 from reviewhub.models.restores import SessionSearch
 from reviewhub.provider.errors import NotFound, ProviderError
-from reviewhub.provider.shapes import Json
+from reviewhub.provider.shapes import TOKEN_KEY, Json
 from reviewhub.provider.turns import first_message
 from reviewhub.queries.batches import batched
 from reviewhub.queries.restores import WAIT_FOR_REOPENING, searches_for
@@ -46,8 +46,6 @@ def after_restore(operation: Operation) -> Later | None:
 
 def _search(search: SessionSearch) -> None:
     """Once for all of a workspace's scopes, which may share agents and messages."""
-    from reviewhub.provider.sessions import TOKEN_KEY  # with the SDK
-
     provider = provider_for(search.workspace)
     listed = provider.sessions.made_since(search.since)
     ours = (one for one in listed if str(one["metadata"].get(TOKEN_KEY)).startswith("snd_"))

@@ -12,12 +12,11 @@ from reviewhub.actions.provisioning import (
 from reviewhub.jobs.outcomes import after_error, before_repeating
 from reviewhub.models import Hold, Operation
 from reviewhub.provider.errors import ProviderError
-from reviewhub.provider.shapes import Json
+from reviewhub.provider.shapes import TOKEN_KEY, Json
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
 
-TOKEN_KEY = "reviewhub_token"  # noqa: S105 - the name of a metadata key
 SYSTEM_PROMPT = (
     "Answer from the reviewed records in the message. Name the record you relied on, "
     "and say so when no record answers the question."

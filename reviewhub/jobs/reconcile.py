@@ -19,6 +19,7 @@ from reviewhub.actions.reconciliation import (
     propose_successors,
 )
 from reviewhub.models import Operation, Proposal, SourceRevision
+from reviewhub.queries.batches import batched
 from reviewhub.queries.candidates import reviewable
 from reviewhub.queries.changes import unreconciled
 from reviewhub.text.rules import Rule
@@ -83,9 +84,9 @@ class _Reconciler:
         if rules is None:
             return None
         unfit = []
-        for first in range(0, len(rules), CHUNK):
+        for chunk in batched(rules, CHUNK):
             with self._change() as change:
-                unfit += propose_added(change, comparison, rules[first : first + CHUNK])
+                unfit += propose_added(change, comparison, chunk)
         return unfit
 
     @contextmanager
@@ -110,5 +111,5 @@ class _Reconciler:
 def _chunks(rows: QuerySet[Row]) -> Iterator[QuerySet[Row]]:
     """Each chunk is a query, so that it is read under the lock and holds only what still fits."""
     ids = list(rows.order_by("pk").values_list("pk", flat=True))
-    for first in range(0, len(ids), CHUNK):
-        yield rows.filter(pk__in=ids[first : first + CHUNK]).order_by("pk")
+    for chunk in batched(ids, CHUNK):
+        yield rows.filter(pk__in=chunk).order_by("pk")

@@ -17,6 +17,7 @@ from reviewhub.models.erasures import Erasure
 from reviewhub.models.restores import Restore
 from reviewhub.provider.errors import NotApplied, NotFound, ProviderError
 from reviewhub.provider.shapes import Memory, MemoryVersion
+from reviewhub.queries.batches import batched
 
 if TYPE_CHECKING:
     from reviewhub.provider.client import Provider
@@ -86,8 +87,7 @@ def erase_from_store(erasure: Erasure, store: Store, progress: Progress) -> set[
 
     deleted = {version.memory_id for version in versions if version.operation == "deleted"}
     doomed = sorted((ours - deleted) | ours.intersection(memory.id for memory in live))
-    for first in range(0, len(doomed), CHUNK):
-        chunk = doomed[first : first + CHUNK]
+    for chunk in batched(doomed, CHUNK):
         errors = delete_memories(provider, store, chunk)
         progress("Live memories deleted", len(chunk) - len(errors))
         for error in errors.values():
@@ -118,8 +118,8 @@ def redact_all(
             return provider.versions.redact(store.provider_id, version.id).redacted
         return False
 
-    for first in range(0, len(versions), CHUNK):
-        results = each(redact, versions[first : first + CHUNK])
+    for chunk in batched(versions, CHUNK):
+        results = each(redact, chunk)
         progress("Provider versions redacted", results.count(True))
         for result in results:
             if isinstance(result, ProviderError):

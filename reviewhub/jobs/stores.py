@@ -13,7 +13,6 @@ from reviewhub.actions.stores import (
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.jobs.browse import live_memory, reading
 from reviewhub.jobs.connections import provider_for
-from reviewhub.jobs.provision import TOKEN_KEY
 from reviewhub.models import Scope, Workspace
 from reviewhub.models.fields import random_id
 from reviewhub.provider.errors import (
@@ -23,7 +22,7 @@ from reviewhub.provider.errors import (
     ProviderError,
     Unknown,
 )
-from reviewhub.provider.shapes import Memory, MemoryVersion, StoreInfo
+from reviewhub.provider.shapes import TOKEN_KEY, Memory, MemoryVersion, StoreInfo
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
 from reviewhub.queries.refusals import Refusal, Stale

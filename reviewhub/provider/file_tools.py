@@ -6,11 +6,16 @@ TOOLSET = "agent_toolset_20260401"
 FILE_TOOLS = ("read", "write", "edit", "glob", "grep")
 
 
+def is_enabled(toolset: Json, name: object) -> bool:
+    """By the tool's own setting, else the toolset's default. With neither, it is on."""
+    own = [each for each in toolset.get("configs") or [] if each.get("name") == name]
+    configs = (*own, toolset.get("default_config"))
+    settings = [each.get("enabled") for each in configs if isinstance(each, dict)]
+    return next((each for each in settings if each is not None), True) is True
+
+
 def has_file_tools(agent: Json, *, writing: bool) -> bool:
-    enabled = set()
-    for tool in agent.get("tools") or []:
-        if tool.get("type") == TOOLSET:
-            default = (tool.get("default_config") or {}).get("enabled", True)
-            own = {each.get("name"): each.get("enabled") for each in tool.get("configs") or []}
-            enabled |= {name for name in ("bash", *FILE_TOOLS) if own.get(name, default)}
+    toolsets = [each for each in agent.get("tools") or [] if each.get("type") == TOOLSET]
+    names = ("bash", *FILE_TOOLS)
+    enabled = {name for name in names for each in toolsets if is_enabled(each, name)}
     return "bash" in enabled or enabled >= ({"read", "write"} if writing else {"read"})

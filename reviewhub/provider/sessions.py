@@ -10,10 +10,9 @@ from anthropic.resources import beta
 from anthropic.types.beta import BetaManagedAgentsBudgetLimitParam
 
 from reviewhub.provider.replies import BrokenReply, identified, optional, required
-from reviewhub.provider.shapes import Json, budget
+from reviewhub.provider.shapes import TOKEN_KEY, Json, budget
 from reviewhub.provider.wire import PAGE_SIZE, given, pages, read, write
 
-TOKEN_KEY = "reviewhub_token"  # noqa: S105
 CLOCK_SKEW = timedelta(minutes=15)
 
 

@@ -6,6 +6,9 @@ from typing import Any
 
 Json = dict[str, Any]
 
+# The metadata key by which something is found again if the reply to its create is lost.
+TOKEN_KEY = "reviewhub_token"  # noqa: S105
+
 
 @dataclass(frozen=True)
 class StoreInfo:

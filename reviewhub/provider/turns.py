@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from reviewhub.provider.file_tools import is_enabled
 from reviewhub.provider.shapes import Json
 
 State = Literal["running", "answered", "failed", "alarm"]
@@ -173,11 +174,11 @@ def _is_attested(event: Json, agent: Json) -> bool:
     custom = [each for each in tools if each.get("type") == "custom"]
     match event["type"]:
         case "agent.tool_use":
-            return any(_is_enabled(each, event.get("name")) for each in built_in)
+            return any(is_enabled(each, event.get("name")) for each in built_in)
         case "agent.mcp_tool_use":
             return any(
                 each.get("mcp_server_name") == event.get("mcp_server_name")
-                and _is_enabled(each, event.get("name"))
+                and is_enabled(each, event.get("name"))
                 for each in served
             )
         case "agent.custom_tool_use":
@@ -194,12 +195,6 @@ def _is_attested(event: Json, agent: Json) -> bool:
             return bool(_object(team, "workflows").get("type") == "enabled")
         case _:
             return bool(team)
-
-
-def _is_enabled(toolset: Json, name: object) -> bool:
-    own = [each for each in toolset.get("configs") or [] if each.get("name") == name]
-    settings = [each.get("enabled") for each in (*own, _object(toolset, "default_config"))]
-    return next((each for each in settings if each is not None), True) is True
 
 
 def _our_turn(events: list[Json], ours: Json | None) -> tuple[list[Json], str]:

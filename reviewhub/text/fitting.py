@@ -3,12 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
+from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS
 from reviewhub.text.commands import opening_comment
 from reviewhub.text.context import NEGATION, Context, Passage
 from reviewhub.text.prose import SENTENCE_END, plain
-
-MAX_CLAIM = 4_000
-MAX_QUOTE = 16_000
 
 _MIN_PART = 200
 _LINE_END = re.compile(r"\n")
@@ -20,7 +18,7 @@ Describe = Callable[[str], str]
 
 def fit(source: str, offset: int, context: Context, describe: Describe) -> Iterator[Passage]:
     """The block at `offset` as one passage, or as several if it is over a limit."""
-    if len(source) <= MAX_QUOTE and len(body := describe(source)) <= _room(context):
+    if len(source) <= MAX_QUOTE_CHARS and len(body := describe(source)) <= _room(context):
         yield from _trimmed(source, offset, context, body)
         return
     context = later = context.depending_on(source)
@@ -31,7 +29,7 @@ def fit(source: str, offset: int, context: Context, describe: Describe) -> Itera
 
 
 def _room(context: Context) -> int:
-    return MAX_CLAIM - len(context.claim(": ", every_heading=True))
+    return MAX_CLAIM_CHARS - len(context.claim(": ", every_heading=True))
 
 
 def _trimmed(part: str, offset: int, context: Context, body: str) -> Iterator[Passage]:

@@ -6,7 +6,7 @@ from django import forms
 from django.db.models import Exists, OuterRef, QuerySet
 from django.forms.utils import flatatt
 from django.http import QueryDict
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from reviewhub.models import Entry, Person, Scope
@@ -17,7 +17,7 @@ from reviewhub.queries.people import names_of
 from reviewhub.queries.sentences import SENTENCES
 from reviewhub.web.forms import Day, Form
 from reviewhub.web.pages import as_id
-from reviewhub.web.tags import spelled
+from reviewhub.web.tags import options
 
 MOST_OFFERED = 100
 OUTCOMES = ("done", "pending", "refused", "held", "unknown", "answered", "supported", "unsupported")
@@ -36,19 +36,15 @@ class QuickSelect(forms.Select):
     """Django renders two templates for each option, which would take most of the page's time."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        options = format_html_join(
-            "",
-            '<option value="{}"{}>{}</option>',
-            ((key, " selected" if key == value else "", label) for key, label in self.choices),
-        )
-        return format_html("<select{}>{}</select>", flatatt({"name": name, **attrs}), options)
+        listed = options(dict(self.choices), value)
+        return format_html("<select{}>{}</select>", flatatt({"name": name, **attrs}), listed)
 
 
 class Code(forms.RegexField):
     """A list to pick from, though an address may name what is not on it."""
 
-    def __init__(self, label: str, options: Any = ()) -> None:
-        choices = [("", "Any"), *((each, each) for each in options)]
+    def __init__(self, label: str, codes: Any = ()) -> None:
+        choices = [("", "Any"), *((each, each) for each in codes)]
         widget = QuickSelect(choices=choices)
         super().__init__(r"^[a-z0-9_.]{1,40}\Z", label=label, required=False, widget=widget)
 
@@ -94,7 +90,7 @@ class Query(Form):
             self.fields[field] = Named(field.title(), rows, typed_as)
             return
         named = dict(rows.values_list("id", "name")) if rows.model is Scope else names_of(ids)
-        choices = sorted(((key, spelled(name)) for key, name in named.items()), key=lambda c: c[1])
+        choices = sorted(named.items(), key=lambda choice: choice[1])
         self.fields[field].widget.choices = [("", "Any"), *choices]
 
     @property

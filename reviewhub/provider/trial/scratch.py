@@ -10,8 +10,7 @@ from typing import TypeVar
 
 from reviewhub.provider.client import Provider
 from reviewhub.provider.errors import NotFound, Refused
-from reviewhub.provider.sessions import TOKEN_KEY
-from reviewhub.provider.shapes import Json, Memory
+from reviewhub.provider.shapes import TOKEN_KEY, Json, Memory
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Refused)
