@@ -36,7 +36,7 @@ class QuickSelect(forms.Select):
     """Django renders two templates for each option, which would take most of the page's time."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        listed = options(dict(self.choices), value)
+        listed = options({key: str(label) for key, label in self.choices}, value)
         return format_html("<select{}>{}</select>", flatatt({"name": name, **attrs}), listed)
 
 
