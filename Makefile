@@ -10,7 +10,7 @@ run: .venv/requirements.installed
 	$(BIN)/reviewhub serve --sample $(if $(PORT),--port $(PORT))
 
 test: .venv/requirements-dev.installed
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/requirements-dev.installed
 	$(BIN)/ruff check
