@@ -62,6 +62,7 @@ def test_later_erasures_reach_the_restored_provider_and_outlast_a_second_restore
     db, provider, settings, back_up, move_to
 ):
     settings.LOCAL_PROVIDER_URL = ""  # so the provider's file is the installation's own
+    (settings.DATA_DIR / "started").touch()
     world = World(provider)
     kept, erased, aged = (own_record(world, word) for word in ("heron", "pelican", "cormorant"))
     world.run(erased)

@@ -66,7 +66,8 @@ def test_every_call_of_the_adapter_is_made_and_nothing_is_left(served, adapter, 
         uncalled.add((resource, name))
         return watched
 
-    for resource, api in vars(adapter).items():
+    for resource in (name for name in dir(adapter) if not name.startswith("_")):
+        api = getattr(adapter, resource)
         for name, method in inspect.getmembers(api, inspect.ismethod):
             if not name.startswith("_"):
                 monkeypatch.setattr(api, name, watch(resource, name, method))

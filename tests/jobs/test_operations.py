@@ -127,6 +127,7 @@ def test_calls_per_record_and_a_full_store(world, settings):
 
 def test_a_worker_killed_after_a_create_and_after_a_send(world, settings, tmp_path):
     shutil.copytree(settings.KEYS_DIR, settings.DATA_DIR / "keys")
+    (settings.DATA_DIR / "started").touch()
     name = connection.settings_dict["NAME"]
     host = os.environ.get("DATABASE_URL", "sqlite:///").rpartition("/")[0]
     server = Server(
