@@ -64,7 +64,9 @@ def test_later_erasures_reach_the_restored_provider_and_outlast_a_second_restore
     settings.LOCAL_PROVIDER_URL = ""  # so the provider's file is the installation's own
     (settings.DATA_DIR / "started").touch()
     world = World(provider)
-    kept, erased, aged = (own_record(world, word) for word in ("heron", "pelican", "cormorant"))
+    kept, erased, aged = (
+        own_record(world, word) for word in ("kingfisher", "oystercatcher", "cormorant")
+    )
     world.run(erased)
     claim = "Always mind the albatross."
     unwritten = world.approve(world.propose(claim, source=world.add_source(f"- {claim}\n")))
@@ -78,11 +80,11 @@ def test_later_erasures_reach_the_restored_provider_and_outlast_a_second_restore
     erase_overdue()
 
     first = move_to(backup)
-    assert any("local-provider" in place for place in holds_text(first, "pelican"))
+    assert any("local-provider" in place for place in holds_text(first, "oystercatcher"))
     work()
     reopen_scope(world)
-    assert holds_text(first, "heron")
-    for word in ("pelican", "cormorant", "albatross"):
+    assert holds_text(first, "kingfisher")
+    for word in ("oystercatcher", "cormorant", "albatross"):
         assert holds_text(first, word) == []
     assert (unfinished(), reasons(), standing_of(kept)) == ([], [], "current")
     assert_audit_passes()
@@ -92,7 +94,7 @@ def test_later_erasures_reach_the_restored_provider_and_outlast_a_second_restore
     second = move_to(backup)
     work()
     assert standing_of(kept) == "withdrawn"
-    for word in ("pelican", "cormorant", "albatross"):
+    for word in ("oystercatcher", "cormorant", "albatross"):
         assert holds_text(second, word) == []
     found = run_audit({"kept.txt": of_first_restore})
     (problem,) = found.problems

@@ -296,7 +296,7 @@ def test_retention_spares_a_record_that_has_moved_to_another_source(world):
 def test_retention_keeps_a_live_document_but_not_a_statement(world):
     set_retention(world.owner, scope_id=world.scope.id, days=0)
     set_heartbeat(world.owner, source_id=world.source.id, every=timedelta(days=1))
-    stated = state(world.owner, scope_id=world.scope.id, text="I like zqtea.")
+    stated = state(world.owner, scope_id=world.scope.id, text="I like zqoolong.")
     ids = [world.stored().record_id, world.approve(stated).record_id]
     work()
     withdraw_records(world.owner, scope_id=world.scope.id, record_ids=ids)
@@ -306,7 +306,7 @@ def test_retention_keeps_a_live_document_but_not_a_statement(world):
     receipt = receipt_of(Erasure.objects.get())
     assert set(receipt.erased_ids) == {*ids, stated.cited.source_id}
     assert any(world.source.id in limit for limit in receipt.out_of_reach)
-    assert traces(world, ["zqtea"]) == {}
+    assert traces(world, ["zqoolong"]) == {}
     world.source.refresh_from_db()
     assert world.source.heartbeat_due_at
     assert standing_of(world.stored("Never deploy on a Friday.")) == "current"

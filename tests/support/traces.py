@@ -14,6 +14,7 @@ from django.db import connection
 
 def spellings(needle):
     """The bytes themselves, as a PostgreSQL dump prints them, and inside base64 at any offset."""
+    assert len(needle) >= 8, "a short marker turns up in base64 by chance"
     forms = [needle]
     for offset in range(3):
         whole = (b"\0" * offset + needle)[: (offset + len(needle)) // 3 * 3]

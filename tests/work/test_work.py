@@ -51,7 +51,11 @@ SETUP = Setup(
     branch="main",
     token_variable="REVIEWHUB_GITHUB_TOKEN_SHOP",
 )
-PRIVATE, TASK, SECRET = "Writes to pelican only.", "Draft the wombat deploy letter.", "ghp_quokka77"
+PRIVATE, TASK, SECRET = (
+    "Writes to pelican only.",
+    "Draft the bandicoot deploy letter.",
+    "ghp_quokka77",
+)
 
 
 @pytest.fixture
@@ -115,7 +119,7 @@ def test_two_scopes_start_a_session_until_a_tool_is_added(world, pair):
         shown = [client.get(each, follow=True).content for each in pages]
         assert own.proposal.claim.encode() in shown[0]
         seen = b"".join([*shown, *files.values(), *map(bytes, details)]).decode()
-        assert not any(each in seen for each in (other.proposal.claim, other.sha256, "wombat"))
+        assert not any(each in seen for each in (other.proposal.claim, other.sha256, "bandicoot"))
         assert client.get(f"/deliveries/{part.id}/message/").status_code == 404
         assert chains_of(own.record_id)[0].state == "supplied_only"
         assert [each.state.name for each in verified(files).records] == ["SUPPLIED_ONLY"]
@@ -196,9 +200,9 @@ def test_erasure_in_either_scope_takes_the_session_and_the_shared_text(world, pa
     delivery = pair.start()
     work()
     revision, kept = pair.revisions[side], pair.revisions[1 - side]
-    needles = ["wombat", revision.sha256, sha256_hex(world.messages()[0]), SECRET]
+    needles = ["bandicoot", revision.sha256, sha256_hex(world.messages()[0]), SECRET]
     needles += ["pelican"] if side else []
-    assert traces(world, ["wombat"])
+    assert traces(world, ["bandicoot"])
     erase(pair.worlds[side].owner, revision.record, confirmation="erase this record")
     work()
     assert (world.received(), status_of(world, delivery).status) == ({}, "erased")
@@ -221,7 +225,7 @@ def test_erasing_a_scope_that_gave_no_record_still_takes_the_task(world, pair, s
     assert work_status(delivery, world.owner).task == ""
     erase(customer.owner, customer.scope, confirmation="erase this scope")
     work()
-    assert (traces(world, ["wombat"]), world.received()) == ({}, {})
+    assert (traces(world, ["bandicoot"]), world.received()) == ({}, {})
     with pytest.raises(Refusal, match="has been withdrawn"):
         pair.start()
 
