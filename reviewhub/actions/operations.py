@@ -17,7 +17,6 @@ from reviewhub.queries.actors import SYSTEM
 from reviewhub.queries.operations import ready
 
 UNFINISHED = Operation.UNFINISHED
-MAX_TRIES = 4
 LONGEST_BACKOFF = timedelta(seconds=30)
 
 

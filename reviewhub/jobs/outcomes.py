@@ -12,7 +12,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from reviewhub.actions.operations import MAX_TRIES, Later, Stop
+from reviewhub.actions.operations import Later, Stop
 from reviewhub.models import Hold, Operation
 from reviewhub.provider.errors import NotApplied, ProviderError, Refused
 from reviewhub.storage.files import Unavailable
@@ -21,6 +21,9 @@ logger = logging.getLogger(__name__)
 
 LONGEST_RETRY_AFTER = timedelta(minutes=10)
 MAX_CRASHES = 8
+MAX_TRIES = 4
+# A write is free and safe to repeat, and one crash costs every record of its batch a try.
+MAX_WRITE_TRIES = 8
 
 
 def after_error(error: ProviderError, *, of_write: bool = False) -> Later | Stop:
@@ -57,7 +60,8 @@ def before_repeating(operation: Operation) -> Later | Stop | None:
     if left > timedelta(0):
         note = "The provider's reply was lost. Checking whether the request took effect."
         return Later(note, min(left, settings.QUIET_PERIOD / 3))
-    if operation.tries >= MAX_TRIES:
+    most = MAX_WRITE_TRIES if operation.kind == Operation.Kind.WRITE else MAX_TRIES
+    if operation.tries >= most:
         return Stop(
             Hold.Reason.OUTCOME_UNKNOWN,
             f"After {operation.tries} tries the provider still shows no sign of the request.",
