@@ -121,7 +121,7 @@ def finish(request: HttpRequest, user: User | None) -> HttpResponse:
                 raise Refusal("You were signed out meanwhile. Sign in, and start again.")
     except Refusal as refusal:
         return _refused(request, refusal, back)
-    request.GET = QueryDict(urlencode({"next": errand["next"]}))  # type: ignore[assignment]
+    request.GET = QueryDict(urlencode({"next": errand["next"]}))
     resumed: HttpResponse = resume_request(request)
     return resumed
 
