@@ -8,11 +8,10 @@ from benchmarks.stage import in_django, progress, seeded_server
 
 MOST_TIMES = 2
 KINDS = {"page": "Pages", "form": "Forms", "api": "API endpoints", "mcp": "MCP tools"}
-# Each grows with its scope. An export must, so it has no floor to miss.
+# An export must grow with what it covers, so it has no floor to miss.
 NOT_TIMED = {
-    "form export_scope": ("writes out every record", None),
-    "form export_journal": ("writes out every entry", None),
-    "form extend": ("signs over every approval of the scope, and so is not flat", False),
+    "form export_scope": "writes out every record",
+    "form export_journal": "writes out every entry",
 }
 Measured = dict[str, dict[str, Any]]
 
@@ -40,8 +39,8 @@ def compare(small: Measured, large: Measured) -> Report:
         for name, each in steep.items():
             told = "{:g} to {:g} ms, {} to {} queries".format(*each["ms"], *each["queries"])
             report.rows.append(Row(f"`{name}`", each["wrong"] or told, met=False))
-    for name, (why, met) in NOT_TIMED.items():
-        report.rows.append(Row(f"`{name}`", f"Not timed: it {why}", met=met))
+    for name, why in NOT_TIMED.items():
+        report.rows.append(Row(f"`{name}`", f"Not timed: it {why}"))
     return report
 
 

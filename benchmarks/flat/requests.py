@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -13,14 +14,18 @@ from django.conf import settings
 from django.db import connections
 from django.test import Client
 from django.urls import get_resolver
+from django.utils import timezone
 
 from benchmarks.client import expect
 from benchmarks.context import Seeded
 from benchmarks.flat.staging import from_tests
+from reviewhub.actions.operations import UNFINISHED
+from reviewhub.actions.work import add_pull_consumer
 from reviewhub.api.app import PREFIX, openapi
 from reviewhub.cli.mcp_server import server_for
 from reviewhub.cli.remote import Remote
-from reviewhub.models import JournalHead, Kind, Proposal
+from reviewhub.models import JournalHead, Kind, Operation, Proposal
+from reviewhub.queries.sources import consumers_of
 from reviewhub.web.records import FILTERS
 
 # Called once to get ready, which is not timed. What it returns sends, and says what was wrong.
@@ -66,6 +71,30 @@ def _pages(stage: Any, seeded: Seeded) -> Iterator[tuple[str, Request]]:
             yield f"{name} as {each}", partial(visit, case, each, None)
         for label, query in variants.pop(case.route, {}).items() if case.method == "GET" else ():
             yield f"{name} {label}", partial(visit, case, who, query)
+        if ready := _EXTENDING.get(case.route):
+            signing = replace(case, data=ready, statuses=())
+            yield f"{name} that extends the approvals", partial(visit, signing, who, None)
+
+
+def _with_a_new_consumer(stage: Any) -> dict[str, Any]:
+    add_pull_consumer(stage.world.admin, scope_id=stage.scope.id, name="New")
+    return {"consumer": [each.id for each in consumers_of(stage.scope.id)]}
+
+
+def _ready_to_move(stage: Any) -> dict[str, Any]:
+    now = timezone.now()
+    stage.scope.holds.filter(cleared_at=None).update(cleared_at=now)
+    unfinished = stage.scope.operations.filter(state__in=UNFINISHED)
+    unfinished.update(state=Operation.State.CANCELLED, finished_at=now)
+    return {"plan": stage.plan.id}
+
+
+# The matrix sends these forms where they have nothing to sign, or are refused.
+_EXTENDING = {
+    "extend": _with_a_new_consumer,
+    "memory_consent": _with_a_new_consumer,
+    "sign_move": _ready_to_move,
+}
 
 
 def _variants(stage: Any, seeded: Seeded) -> dict[str, dict[str, dict[str, Any]]]:

@@ -7,7 +7,7 @@ from reviewhub.actions.change import CHUNK, Change, scope_change
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import sign_envelope
 from reviewhub.formats.statements import PermissionStatement
-from reviewhub.models import Approval, Permission
+from reviewhub.models import JournalHead, Permission
 from reviewhub.models.scopes import Extension
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import User
@@ -27,7 +27,7 @@ def _sign(
     consumers: Sequence[str],
     *,
     source_id: str | None = None,
-    extends: Sequence[str] = (),
+    extends_below: int | None = None,
 ) -> bytes:
     statement = PermissionStatement(
         permission_id=permission_id,
@@ -37,13 +37,13 @@ def _sign(
         source_id=source_id,
         workspace_id=change.scope.workspace_id,
         consumers=tuple(consumers),
-        extends=tuple(extends),
+        extends_below=extends_below,
         granted_at=change.now,
         nonce=secrets.token_hex(16),
     )
     envelope = sign_envelope(statement.encode(), signing_key())
     change.log(
-        "permission.extended" if extends else "permission.granted",
+        "permission.granted" if extends_below is None else "permission.extended",
         permission_id,
         related=[source_id or change.scope.id, *consumers],
         envelope_sha256=sha256_hex(envelope),
@@ -130,14 +130,11 @@ def extend_to_present_consumers(change: Change, user: User) -> None:
     live.update(revoked_at=change.now)
     Permission.objects.bulk_create(reissued.values(), batch_size=CHUNK)
 
-    approvals = sorted(Approval.objects.filter(revision__scope=scope).values_list("id", flat=True))
-    extensions = []
-    for first in range(0, len(approvals), CHUNK):
-        listed = approvals[first : first + CHUNK]
-        extension = Extension(scope=scope, first_approval_id=listed[0], last_approval_id=listed[-1])
-        extension.envelope = _sign(change, user, extension.id, consumers, extends=listed)
-        extensions.append(extension)
+    # An approval is journaled under the scope's lock, so each of today's is below this size.
+    journaled = JournalHead.objects.get().size
+    extension = Extension(scope=scope)
+    extension.envelope = _sign(change, user, extension.id, consumers, extends_below=journaled)
     scope.extensions.filter(replaced_at=None).update(replaced_at=change.now)
-    Extension.objects.bulk_create(extensions, batch_size=CHUNK)
+    extension.save(force_insert=True)
     scope.awaits_extension = False
     scope.save(update_fields=["awaits_extension"])

@@ -125,7 +125,8 @@ class PermissionStatement(Statement):
     source_id: str | None
     workspace_id: str
     consumers: tuple[str, ...]
-    extends: tuple[str, ...]
+    # Only in an extension: it covers the scope's approvals in the journal below this index.
+    extends_below: int | None
     granted_at: datetime
     nonce: str
 

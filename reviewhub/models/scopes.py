@@ -148,25 +148,15 @@ class Attestation(models.Model):
 
 
 class Extension(models.Model):
-    """A signed permission that lists approvals and extends them to other consumers.
+    """A signed permission that extends the scope's approvals so far to other consumers.
 
-    One decision of the owner's makes a row for each stretch of approvals, so that the gate reads
-    only the stretches it needs. A row never stands in for the permission of a source.
+    It never stands in for the permission of a source.
     """
 
     id = IdField(primary_key=True, default=NewId("prm"))
-    scope = models.ForeignKey(Scope, models.PROTECT, related_name="extensions", db_index=False)
-    first_approval_id = IdField()
-    last_approval_id = IdField()
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="extensions")
     envelope = BytesField()
     replaced_at = models.DateTimeField(null=True)
-
-    class Meta:
-        indexes = [
-            models.Index(
-                fields=["scope", "replaced_at", "last_approval_id"], name="extensions_live"
-            )
-        ]
 
 
 class MovePlan(models.Model):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
 from reviewhub.formats import bundle
 from reviewhub.formats.bundle import JournalLine
@@ -33,12 +33,9 @@ def _selections(scope_id: str, record_id: str | None) -> list[Q]:
     if record_id is None:
         return [Q(scope_id=scope_id)]
     approvals = Approval.objects.filter(revision__record=record_id)
-    listed = approvals.filter(
-        id__gte=OuterRef("first_approval_id"), id__lte=OuterRef("last_approval_id")
-    )
     subjects = [
         approvals.values("permission"),
-        Extension.objects.filter(Exists(listed), scope=scope_id).values("id"),
+        Extension.objects.filter(scope=scope_id).values("id"),
         Proposal.objects.filter(record_key=record_id).values("source_revision__source"),
         Send.objects.filter(delivery__items__revision__record=record_id).values("id"),
     ]

@@ -88,7 +88,7 @@ def check_database(
         approval.approval_id
         for signatures in signed.values()
         for approval in signatures.statements
-        if not set(approval.consumers).issuperset(consumer_ids)
+        if not _named(approval, scope.workspace_id).issuperset(consumer_ids)
     ]
     extended = extended_consumers(scope, for_others, ring)
 
@@ -113,6 +113,11 @@ def check_database(
     return [judge(row) for row in rows]
 
 
+def _named(approval: ApprovalStatement, workspace_id: str) -> set[str]:
+    """A pull consumer outlasts a move, but what was approved for it does not."""
+    return set(approval.consumers if approval.workspace_id == workspace_id else ())
+
+
 def _allows(
     approval: ApprovalStatement,
     permissions: list[PermissionStatement],
@@ -120,7 +125,7 @@ def _allows(
     consumer_id: str,
     workspace_id: str,
 ) -> bool:
-    approved = consumer_id in approval.consumers and approval.workspace_id == workspace_id
+    approved = consumer_id in _named(approval, workspace_id)
     return (approved or consumer_id in extended.get(approval.approval_id, ())) and any(
         permission.source_id in (None, approval.source_id)
         and permission.workspace_id == workspace_id

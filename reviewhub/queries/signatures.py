@@ -12,7 +12,7 @@ from reviewhub.formats.statements import (
     PermissionStatement,
     signatures_missing,
 )
-from reviewhub.models import Approval, Permission, Person, Proposal, Revision, Scope
+from reviewhub.models import Approval, Extension, Permission, Person, Proposal, Revision, Scope
 from reviewhub.storage.keys import KeyRing
 
 _UNCONFIRMED = (
@@ -77,7 +77,7 @@ def why_not_independent(
 
 
 def signed_permissions(
-    permissions: Iterable[Permission], ring: KeyRing
+    permissions: Iterable[Permission | Extension], ring: KeyRing
 ) -> list[PermissionStatement]:
     statements = []
     for permission in permissions:
@@ -86,7 +86,8 @@ def signed_permissions(
             signed = PermissionStatement.decode(payload)
         except (InvalidSignature, InvalidStatement):
             continue
-        if (signed.permission_id, signed.scope_id) == (permission.id, permission.scope_id):
+        named = (signed.permission_id, signed.scope_id, signed.extends_below is not None)
+        if named == (permission.id, permission.scope_id, isinstance(permission, Extension)):
             statements.append(signed)
     return statements
 

@@ -39,7 +39,7 @@ APPROVAL = ApprovalStatement(
     nonce="n",
 )
 PERMISSION = PermissionStatement(
-    "prm_1", "scp_1", "usr_1", "password", None, "wsp_1", ("con_a",), (), NOW, "n"
+    "prm_1", "scp_1", "usr_1", "password", None, "wsp_1", ("con_a",), None, NOW, "n"
 )
 
 

@@ -7,24 +7,27 @@ from click.testing import CliRunner
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from selectolax.lexbor import LexborHTMLParser
 
+from reviewhub.actions import permissions
 from reviewhub.actions.change import scope_change
 from reviewhub.actions.erasures import Target, erase
-from reviewhub.actions.permissions import extend_approvals
 from reviewhub.actions.provisioning import replace_agent
 from reviewhub.actions.withdrawals import mark_records_withdrawn, mark_withdrawn, withdraw_records
 from reviewhub.cli.bundles import verify
 from reviewhub.formats.dsse import encode_public_key, sign_envelope
 from reviewhub.jobs.connections import local_api_key
+from reviewhub.jobs.pull import pull
 from reviewhub.models import Record, Scope, Source
 from reviewhub.models.scopes import Extension
 from reviewhub.queries.chain import chains_of, full_exercise
 from reviewhub.queries.evidence import Evidence
 from reviewhub.queries.installation import keys
 from reviewhub.queries.refusals import Stale
+from reviewhub.queries.selections import Selection
 from reviewhub.queries.sources import consumers_of
 from tests.proof.bundles import checked, exported, payload_of, resigned, verified, zipped
 from tests.support.authenticator import SoftPasskey
 from tests.support.server import BIN
+from tests.support.work import permit, puller
 from tests.support.world import actions, client_of, work
 
 RULE = "Deploy only from main."
@@ -220,8 +223,7 @@ def test_a_new_agent_needs_the_owners_extension_in_the_bundle(world):
         world.admin, scope_id=scope_id, consumer_id=consumers_of(scope_id)[0].id, agent=None
     )
     work()
-    present = [each.id for each in consumers_of(scope_id)]
-    extend_approvals(world.owner, scope_id=scope_id, consumer_ids=present)
+    permit(world)
     checked(world, revision)
     assert agreed_states(world) == {revision.id: ("verified", None)}
     files = exported(world)
@@ -229,19 +231,24 @@ def test_a_new_agent_needs_the_owners_extension_in_the_bundle(world):
     assert "No approval or extension" in verified(resigned(files)).tampered[0]
 
 
-def test_a_records_bundle_has_only_the_extension_that_lists_it(world, monkeypatch):
-    monkeypatch.setattr("reviewhub.actions.permissions.CHUNK", 1)
-    claims = ("Deploy only from main.", "Never deploy on a Friday.", "Type checking uses MyPy.")
-    _, revision, _ = (world.stored(claim) for claim in claims)
-    scope_id = world.scope.id
-    replace_agent(
-        world.admin, scope_id=scope_id, consumer_id=consumers_of(scope_id)[0].id, agent=None
-    )
-    work()
-    present = [each.id for each in consumers_of(scope_id)]
-    extend_approvals(world.owner, scope_id=scope_id, consumer_ids=present)
-    checked(world, revision)
-    files = exported(world, revision.record_id)
-    extensions = Extension.objects.order_by("first_approval_id")
-    assert [f"permissions/{each.id}.json" in files for each in extensions] == [False, True, False]
-    assert verified(files).summary == "Records: 1 verified."
+@pytest.mark.parametrize(
+    ("bound", "problem"), [(1, "No approval or extension"), (10**6, "does not extend approvals")]
+)
+def test_an_extension_covers_only_what_the_journal_held_below_its_bound(
+    world, monkeypatch, bound, problem
+):
+    revision, token = world.stored(), puller(world)
+    with scope_change(world.owner, world.scope.id, None) as change:
+        extension = Extension(scope=world.scope)
+        extension.envelope = permissions._sign(
+            change, world.owner, extension.id, [token.consumer_id], extends_below=bound
+        )
+        extension.save()
+    permissions.grant_permission(world.owner, scope_id=world.scope.id, source_id=None)
+    # A faulty gate lets it out.
+    reached = {revision.approvals.get().id: (token.consumer_id,)}
+    monkeypatch.setattr("reviewhub.queries.gate.extended_consumers", lambda *_: reached)
+    pull(token, selection=Selection(world.scope.id))
+    assert problem in verified(exported(world)).tampered[0]
+    permit(world)
+    assert problem in verified(exported(world)).tampered[0]

@@ -3,13 +3,19 @@
 import pytest
 
 from reviewhub.actions import moves, permissions
+from reviewhub.actions.pulls import PullRefused
 from reviewhub.actions.records import renew_now
 from reviewhub.actions.workspaces import add_workspace
+from reviewhub.jobs.pull import pull
 from reviewhub.models import Approval, Permission, Store
 from reviewhub.models.scopes import Extension, MovePlan
 from reviewhub.queries.chain import chains_of
+from reviewhub.queries.extensions import extended_consumers
+from reviewhub.queries.installation import keys
+from reviewhub.queries.selections import Selection
 from reviewhub.queries.sources import consumers_of
 from tests.support.audit import assert_audit_passes
+from tests.support.work import permit, puller
 from tests.support.world import RULES, client_of, open_holds, remedy, standing_of, supplied, work
 
 MODEL = "claude-haiku-5-5"
@@ -20,10 +26,7 @@ def refusals():
     return {each["reason"] for held in open_holds() for each in held.found["refused"]}
 
 
-def test_a_new_agent_gets_nothing_until_the_owner_signs_and_then_all_that_is_permitted(
-    world, monkeypatch
-):
-    monkeypatch.setattr(permissions, "CHUNK", 2)
+def test_a_new_agent_gets_nothing_until_the_owner_signs_and_then_all_that_is_permitted(world):
     revisions = [world.stored(claim) for claim in CLAIMS]
     unpermitted = world.add_source(RULES, permit=False)
     url, owner = f"/scopes/{world.scope.id}/agents/", client_of(world.owner)
@@ -36,7 +39,7 @@ def test_a_new_agent_gets_nothing_until_the_owner_signs_and_then_all_that_is_per
     assert owner.post(f"{url}extend/", {"consumer": before}).status_code == 409
     now = [each.id for each in owner.get(url).context["consumers"]]
     assert owner.post(f"{url}extend/", {"consumer": now}).status_code == 302
-    assert (Extension.objects.count(), Approval.objects.count()) == (2, 3)
+    assert (Extension.objects.count(), Approval.objects.count()) == (1, 3)
     revisions.append(world.stored("Main is what we deploy.", CLAIMS[0]))
     world.run()
     assert supplied(world) == [[each.content for each in revisions]] * 2
@@ -44,13 +47,30 @@ def test_a_new_agent_gets_nothing_until_the_owner_signs_and_then_all_that_is_per
 
     assert_audit_passes()
 
-    first, second = Extension.objects.order_by("id")
-    Extension.objects.filter(id=first.id).update(envelope=second.envelope)
+    live = Permission.objects.get(revoked_at=None)
+    Extension.objects.update(envelope=live.envelope)
     world.run(revisions[0])
     assert refusals() == {"consumer"}
-    live = Permission.objects.get(revoked_at=None)
     permissions.revoke_permission(world.owner, scope_id=world.scope.id, permission_id=live.id)
     assert standing_of(revisions[2]) == "unpermitted"
+
+
+def test_an_extension_covers_the_approvals_before_it_and_permits_no_source(world):
+    earlier = world.stored(CLAIMS[0]).approvals.get()
+    token = puller(world)
+    permit(world)
+    later = world.stored(CLAIMS[1]).approvals.get()
+    reached = extended_consumers(world.scope, [earlier.id, later.id], keys())
+    assert reached == {earlier.id: tuple(each.id for each in consumers_of(world.scope.id))}
+
+    extension, live = Extension.objects.get(), Permission.objects.filter(revoked_at=None)
+    forged = live.get()
+    live.update(revoked_at=forged.granted_at)
+    forged.id, forged.source, forged.envelope = extension.id, None, extension.envelope
+    forged.save(force_insert=True)
+    with pytest.raises(PullRefused) as caught:
+        pull(token, selection=Selection(world.scope.id))
+    assert {each.reason for each in caught.value.refused} == {"consumer"}
 
 
 @pytest.fixture
@@ -101,3 +121,16 @@ def test_a_move_stores_the_same_bytes_anew_and_old_evidence_stays_local(
     admin.post(f"{url}agents/", {"replace": a.id, "agent": chosen})
     assert consumers_of(world.scope.id)[0].agent_id == chosen
     assert_audit_passes()
+
+
+def test_a_move_extends_the_approvals_that_already_name_a_pull_consumer(world, anthropic):
+    token = puller(world)
+    permit(world)
+    revision = world.stored()
+    plan = moves.prepare_move(
+        world.admin, scope_id=world.scope.id, workspace=anthropic, model=MODEL
+    )
+    moves.sign_move(world.owner, scope_id=world.scope.id, plan_id=plan.id)
+    work()
+    pulled = pull(token, selection=Selection(world.scope.id))
+    assert [each.content for each in pulled.records] == [revision.content]

@@ -46,8 +46,7 @@ def _follow_links(review: Review, entries: list[Event], result: RevisionResult) 
     links.append(review.source_link(signed, record))
     links.append(review.approval_link(approvals))
     links.extend(supply.storage_links(history, signed))
-    consumers = {each.entry.subject_id: review.consumers(each.statement) for each in approvals}
-    supply.check_messages(history, signed, consumers)
+    supply.check_messages(review, approvals)
     sends = supply.deciding_sends(history, signed.revision_id)
     links.append(supply.sessions_link(history, sends))
     supplied = result.gap is None

@@ -1,6 +1,5 @@
 """The first three links of a chain: permission, source revision and approval."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -35,17 +34,29 @@ class Review:
         self._permissions: dict[str, tuple[Event, PermissionStatement]] = {}
         # Revisions are judged source by source, so one is enough.
         self._source = lru_cache(1)(self._read_source)
-        self._extended: dict[str, set[str]] = defaultdict(set)
-        for entry in history.extensions:
+        self._extensions = [
+            self.permission("permission.extended", entry.subject_id)
+            for entry in history.extensions
             # A scope's erasure takes its extensions with it.
-            if bundle.permission_file(entry.subject_id) in archive.names:
-                _, extension = self.permission("permission.extended", entry.subject_id)
-                for approval_id in extension.extends:
-                    self._extended[approval_id].update(extension.consumers)
+            if bundle.permission_file(entry.subject_id) in archive.names
+        ]
+        for entry, extension in self._extensions:
+            require(
+                extension.scope_id == manifest.scope_id
+                and extension.extends_below is not None
+                and extension.extends_below <= entry.index,
+                bundle.permission_file(entry.subject_id),
+                "It does not extend approvals that this scope had when it was signed.",
+            )
 
-    def consumers(self, signed: ApprovalStatement) -> set[str]:
-        """Those that it names, and those to which the owner has extended it."""
-        return {*signed.consumers, *self._extended.get(signed.approval_id, ())}
+    def allows(self, approval: Signed, consumer_id: str, send: Event) -> bool:
+        """It names the consumer, or the owner had by then extended it to that consumer."""
+        return consumer_id in approval.statement.consumers or any(
+            consumer_id in extension.consumers
+            and approval.entry.index < (extension.extends_below or 0)
+            and entry.index < send.index
+            for entry, extension in self._extensions
+        )
 
     def _read(self, name: str) -> bytes:
         self.used.add(name)

@@ -6,6 +6,7 @@ from reviewhub.formats.record import record_path
 from reviewhub.formats.statements import ApprovalStatement
 from reviewhub.formats.verifier.history import Event, History
 from reviewhub.formats.verifier.results import Step, require
+from reviewhub.formats.verifier.review import Review, Signed
 
 _STORED, _SNAPSHOT = "Write and read-back", "Snapshot"
 _SESSIONS, _ANSWERS = "Two isolated sessions", "Two checked answers"
@@ -83,14 +84,10 @@ def _supply_link(history: History, send: Event) -> Step:
     return Step(name, "ok", f"The message to {send.detail['session']} holds the exact bytes.")
 
 
-def check_messages(
-    history: History, signed: ApprovalStatement, consumers: dict[str, set[str]]
-) -> None:
-    """Every message that is said to carry the revision holds its exact bytes, and was allowed.
-
-    `consumers` is by approval ID.
-    """
-    allowed = {(signed.sha256, approval_id) for approval_id in consumers}
+def check_messages(review: Review, approvals: list[Signed]) -> None:
+    """Every message that is said to carry the revision holds its exact bytes, and was allowed."""
+    history, signed = review.history, approvals[0].statement
+    allowed = {(signed.sha256, each.entry.subject_id) for each in approvals}
     for send in history.all("send.marked", signed.revision_id):
         require(
             send.detail is None or send.detail["held"].get(signed.record_id) in allowed,
@@ -98,7 +95,7 @@ def check_messages(
             f"Its message does not hold the approved bytes of {signed.record_id}.",
         )
         require(
-            any(send.related[1] in each for each in consumers.values()),
+            any(review.allows(each, send.related[1], send) for each in approvals),
             send.where,
             f"No approval or extension lets its consumer receive {signed.record_id}.",
         )
