@@ -18,6 +18,7 @@ x-app: &app
     # Outside the URL, the password needs no escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to a long random value}
     REDIS_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD to random letters and digits}@redis:6379/0
+    REVIEWHUB_TRUSTED_PROXIES: &caddy-address ${NETWORK_PREFIX:-10.231.77}.2
   volumes:
     - data:/data
     - removals:/removals
@@ -108,6 +109,9 @@ services:
     environment:
       REVIEWHUB_URL: ${REVIEWHUB_URL:?Set REVIEWHUB_URL to the public https address}
     ports: ["80:80", "443:443", "443:443/udp"]
+    networks:
+      default:
+        ipv4_address: *caddy-address
     volumes:
       - ./Caddyfile:/etc/caddy/Caddyfile:ro
       - caddy:/data
@@ -121,6 +125,13 @@ services:
     restart: unless-stopped
 
 networks:
+  # Fixed, so that Caddy has an address that the web processes know and no other container gets.
+  default:
+    ipam:
+      config:
+        - subnet: ${NETWORK_PREFIX:-10.231.77}.0/24
+          ip_range: ${NETWORK_PREFIX:-10.231.77}.128/25
+          gateway: ${NETWORK_PREFIX:-10.231.77}.1
   storage:
     internal: true
 

@@ -1,6 +1,7 @@
 """What a process learns from its variables and its data folder, before Django starts."""
 
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from urllib.parse import urlsplit
@@ -78,3 +79,14 @@ def metrics_token() -> str:
             "Make one with: openssl rand -hex 32"
         )
     return token
+
+
+def trusted_proxies() -> list[IPv4Network | IPv6Network]:
+    given: str = env.str("REVIEWHUB_TRUSTED_PROXIES", "").strip() or "127.0.0.1, ::1"
+    try:
+        return [ip_network(each) for each in given.replace(",", " ").split()]
+    except ValueError as problem:
+        raise ImproperlyConfigured(
+            "REVIEWHUB_TRUSTED_PROXIES lists addresses or networks, such as "
+            f"10.0.0.5,10.1.0.0/24: {problem}."
+        ) from None

@@ -10,7 +10,14 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from reviewhub.environment import data_folder, env, metrics_token, open_keys, public_url
+from reviewhub.environment import (
+    data_folder,
+    env,
+    metrics_token,
+    open_keys,
+    public_url,
+    trusted_proxies,
+)
 
 PACKAGE = Path(__file__).resolve().parent
 
@@ -50,6 +57,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
 CSRF_COOKIE_HTTPONLY = True
 # Serving over HTTPS means a proxy in front, which alone knows the client's address.
 BEHIND_PROXY = _https
+TRUSTED_PROXIES = trusted_proxies()
 SECURE_HSTS_SECONDS = 31_536_000 if _https else 0
 SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = _https
 # W021 asks for the HSTS preload flag, which commits a whole domain for years: its owner's choice.

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from importlib import import_module
 from ipaddress import ip_address
 from typing import Any
+from wsgiref.types import WSGIApplication
 
 import click
 
@@ -93,16 +94,15 @@ def _serve(listener: socket.socket, *, sample: bool) -> None:
     from reviewhub.cli.worker import embedded_worker
     from reviewhub.environment import note_url
     from reviewhub.queries.actors import COMMAND
+    from reviewhub.web.proxy import behind
 
+    app: WSGIApplication = get_wsgi_application()
     proxy: dict[str, Any] = {}
     if settings.BEHIND_PROXY:
-        proxy = {
-            "trusted_proxy": "*",
-            "trusted_proxy_headers": "x-forwarded-for",
-            "url_scheme": "https",
-        }
+        app = behind(settings.TRUSTED_PROXIES, app)
+        proxy = {"clear_untrusted_proxy_headers": False, "url_scheme": "https"}
     server = create_server(
-        get_wsgi_application(),
+        app,
         sockets=[listener],
         threads=8,
         ident="ReviewHub",

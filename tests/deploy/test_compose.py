@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+from ipaddress import ip_address, ip_network
 from types import SimpleNamespace
 
 import httpx2
@@ -37,6 +38,16 @@ def test_only_the_proxy_is_published_and_whatever_stays_up_is_checked():
     assert "HEALTHCHECK" in final_stage()
     port = re.search(r"name web\s+port (\d+)", (DOCKER / "Caddyfile").read_text())[1]
     assert f"REVIEWHUB_PORT={port}" in final_stage()["ENV"]
+
+
+def test_the_trusted_proxy_is_caddy_alone():
+    file = compose(FILLED)
+    caddy = file["services"]["caddy"]["networks"]["default"]["ipv4_address"]
+    assert file["services"]["web"]["environment"]["REVIEWHUB_TRUSTED_PROXIES"] == caddy
+    [network] = file["networks"]["default"]["ipam"]["config"]
+    assert ip_address(caddy) in ip_network(network["subnet"])
+    assert ip_address(caddy) not in ip_network(network["ip_range"])
+    assert caddy != network["gateway"]
 
 
 def test_each_example_variable_is_one_that_something_reads():
