@@ -54,6 +54,13 @@ def codes(claim, quote, **options):
         ("Keep logs for 30 weeks", "Keep logs for 30 days", "number"),
         ("Store at -5 degrees", "Store at 5 degrees", "number"),
         ("We run Python 3.1", "We run Python 3.10", "number"),
+        ("Keep 103 rows", "Keep 10³ rows", "number"),
+        ("Keep 10³ rows", "Keep 103 rows", "number"),
+        ("Keep 10 rows", "Keep 10³ rows", "number"),
+        ("Allow an error of 10³", "Allow an error of 10⁻³", "number"),
+        ("The mask is 1012", "The mask is 101₂", "number"),
+        ("Wait 11/2 hours", "Wait 1½ hours", "number"),
+        ("The cap is 10 calls", "The cap is 10\u202f000 calls", "number"),
         ("Ship on Monday", "Ship on Friday", "date"),
         ("Launch on 2026-03-04", "Launch on 3 April 2026", "date"),
         ("本番環境へのデプロイは月曜日に禁止", "本番環境へのデプロイは金曜日に禁止", "date"),
@@ -81,6 +88,9 @@ def test_a_wrong_claim_is_flagged(claim, quote, code):
         ("The cap is 1000 calls", "Calls have a cap of 1,000."),
         ("The cap is 2,500,000 calls", "The cap is 2.5 million calls"),
         ("Keep 125 copies", "Keep one hundred twenty-five copies"),
+        ("The cap is 10000 calls", "The cap is 10\u202f000 calls"),
+        ("Keep 10^3 rows of 5 m2", "Keep 10³ rows of 5 m²"),
+        ("Wait 1 1/2 hours", "Wait 1½ hours"),
         ("About 120 people came", "122 people came"),
         ("Launch on 2026-03-04", "The launch is on March 4th, 2026"),
         ("Support opens at 9am", "Support opens at 09:00 am"),
@@ -194,6 +204,10 @@ def test_relations_and_the_keys_that_find_them(claim, other, kind):
 )
 def test_a_number_that_says_which_one_contradicts_nothing(pattern):
     assert relate(pattern.format(17), pattern.format(18)).kind == "related"
+
+
+def test_a_power_is_no_duplicate_of_its_digits():
+    assert relate("The cap is 10³ rows", "The cap is 103 rows").kind == "contradiction"
 
 
 PIECES = "not uses is for 30 -1 1.2.3 million twenty days May more less A `x` 2026-01-02 ² ٣ : — ."

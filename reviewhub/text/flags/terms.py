@@ -24,11 +24,15 @@ class Term(NamedTuple):
 _LETTER = rf"[^\W\d_{UNSPACED}]"
 _TOKEN = re.compile(
     rf"""fail(?:s|ed)?\ to\b|[A-Za-z]++(?=[ ,]|$)|`[^`\n]{{1,200}}+`|\d{{4}}-\d\d-\d\d
-    |(?:(?<![^\s(])[-−])?(?:\d{{1,3}}(?:[,\u202f]\d{{3}})++(?!\d)|\d++)(?:[.:·]\d++)*+
-        (?:st\b|nd\b|rd\b|th\b|k\b)?
+    |(?:(?<![^\s(])[-−])?(?:\d{{1,3}}(?:,\d{{3}})++(?!\d)|\d++)(?:[.:·]\d++)*+
+        (?:\^[-−]?\d++|st\b|nd\b|rd\b|th\b|k\b)?
     |(?:[A-Z]\.){{2,}}+|{_LETTER}{WORD_CHARACTER}*+(?:['’]{_LETTER}++|[-‐]\d++\b|\+\+|\#)?
     |[月火水木金土日]曜日?|禁止|ない|ません|[.!?;:,](?!\S)|[{UNSPACED}%$€£¥<>❌🚫⛔]""",
     re.X,
+)
+# What NFKC would join to the digit before it, or part from it.
+_AFTER_A_DIGIT = re.compile(
+    r"(?<=\d)(?:(?P<power>(?=[⁰¹²³⁴-⁹⁻]))|(?=[₀-₉¼-¾⅐-⅞])|(?P<thousands>\u202f(?=\d{3}(?!\d))))"
 )
 _ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)")
 _DECIMAL = re.compile(r"-?\d{1,24}(?:\.\d{1,24})?")
@@ -64,7 +68,7 @@ POLES = _opposites()
 
 def terms(text: str) -> list[Term]:
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
+        text = unicodedata.normalize("NFKC", _AFTER_A_DIGIT.sub(_separator, text))
     tokens = _TOKEN.findall(text)
     # Long tokens would crowd the cache.
     apart = list(map(_term if max(map(len, tokens), default=0) < 40 else _any_term, tokens))
@@ -77,6 +81,10 @@ def terms(text: str) -> list[Term]:
         else:
             found.append(term)
     return found
+
+
+def _separator(found: re.Match[str]) -> str:
+    return {"power": "^", "thousands": ","}.get(found.lastgroup or "", " ")
 
 
 def _any_term(token: str) -> Term:
