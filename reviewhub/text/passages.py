@@ -24,7 +24,7 @@ from reviewhub.text.context import (
 )
 from reviewhub.text.fitting import fit
 from reviewhub.text.outline import read_heading
-from reviewhub.text.prose import BOLD_LINE, COLONS, plain
+from reviewhub.text.prose import BOLD_LINE, COLONS, QUOTE_MARKS, plain
 
 _END = Block("break", 0, 0)
 _MAX_LABELS = 30
@@ -221,5 +221,5 @@ def _row(columns: list[str], source: str) -> str:
 
 
 def _cells(row: str) -> list[str]:
-    cells = _CELL_EDGE.split(row.lstrip("> \t").removeprefix("|"))
+    cells = _CELL_EDGE.split(QUOTE_MARKS.sub("", row).lstrip().removeprefix("|"))
     return [plain(cell).replace("\\|", "|") for cell in cells]

@@ -29,7 +29,7 @@ _CODE_OR_EMPHASIS = re.compile(
     re.X,
 )
 _UNSPACED_WRAP = re.compile(rf"(?<=[{UNSPACED}])\n(?=[{UNSPACED}])")
-_QUOTE_MARKS = re.compile(r"^[ \t]*+(?:>(?![=\d])[ \t]*+)++", re.M)
+QUOTE_MARKS = re.compile(r"^[ \t]*+(?:>(?![=\d])[ \t]*+)++", re.M)
 _CODE_OR_SPACES = re.compile(rf"{_CODE}|[ \t]{{2,}}")
 
 
@@ -47,7 +47,7 @@ def plain(markdown: str) -> str:
     if "<!--" in text:
         text = _CODE_OR_COMMENT.sub(lambda found: found["code"] or "", text)
     if "\n" in text:
-        lines = [line.strip() for line in _QUOTE_MARKS.sub("", text).split("\n")]
+        lines = [line.strip() for line in QUOTE_MARKS.sub("", text).split("\n")]
         if BOLD_LINE.fullmatch(lines[0]) and ":" not in lines[0] and lines[1][:1].isupper():
             lines[0] += ":"
         text = _UNSPACED_WRAP.sub("", "\n".join(lines)).replace("\n", " ")

@@ -6,6 +6,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import docx
 import pytest
 from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject
 from reportlab.pdfgen.canvas import Canvas
@@ -139,6 +140,35 @@ def test_a_power_or_a_footnote_does_not_join_the_number_before_it():
         markup += f"{text}<sup><a href=#>{raised}</a></sup>"
     expected = "Keep 10³ rows for 30¹ days from the 1st"
     assert (extract(saved(file.save)).text, html(markup)) == (expected, expected)
+
+
+def test_a_raised_decimal_does_not_join_it_either():
+    assert html("2<sup>1.5</sup>") == "2¹.⁵"
+
+
+@pytest.mark.parametrize(
+    ("rows", "claims"),
+    [
+        ("<td rowspan=2>Free<td>EU<td>7<tr><td>US<td>30", ["Region: US; Days: 30"]),
+        ("<td>Free<td rowspan=2>EU<td>7<tr><td>Paid<td>30", ["Plan: Paid; Days: 30"]),
+        ("<td rowspan=2 colspan=2>Free<td>7<tr><td>30<tr><td>Paid", ["Days: 30", "Plan: Paid"]),
+        ("<td rowspan=0>Free<td>EU<tr><td>US<tbody><tr><td>Paid", ["Region: US", "Plan: Paid"]),
+    ],
+)
+def test_an_html_cell_stays_in_its_column_beside_one_that_spans_rows(rows, claims):
+    text = html(f"<table><tr><th>Plan<th>Region<th>Days<tr>{rows}</table>")
+    assert [rule.claim for rule in split_rules(text)][1:] == claims
+
+
+def test_a_docx_row_that_starts_late_keeps_its_columns():
+    file = docx.Document()
+    table = file.add_table(2, 2)
+    for cell, text in zip(table._cells, ["Plan", "Days", "", "7"], strict=True):
+        cell.text = text
+    row = table.rows[1]._tr
+    row.remove(row.tc_lst[0])
+    row.get_or_add_trPr().append(OxmlElement("w:gridBefore", {qn("w:val"): "1"}))
+    assert [rule.claim for rule in split_rules(extract(saved(file.save)).text)] == ["Days: 7"]
 
 
 def test_markdown_that_opens_with_a_tag_stays_markdown():

@@ -45,6 +45,8 @@ CASES = {
     "heading as a rule": ("## Never push to main\n## Notes", ["Never push to main"]),
     "same text": ("# Rules\n- a\n# Guidelines\n- a", ["Rules: a", "Guidelines: a"]),
     "table": ("Tool | Use\n-|-\n`a\\|b` | **no**\nc |", ["Tool: `a|b`; Use: no", "Tool: c"]),
+    "row that opens with a sign": ("N | Act\n-|-\n>=5 | stop", ["N: >=5; Act: stop"]),
+    "quoted table": ("> Say\n> N | Act\n> -|-\n> >5 | stop", ["Say: N: >5; Act: stop"]),
     "table lead-in": ("Never:\n| A |\n|---|\n| x |", ["Never: A: x"]),
     "commands": ("```sh\n# Lint\na\nb\n\n# Test\nc\n```", ["Lint: `a`, `b`", "Test: `c`"]),
     "folder": ("```sh\ncd web\n# Test\nc\n```", ["Test: `c` (after `cd web`)"]),

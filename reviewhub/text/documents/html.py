@@ -1,5 +1,6 @@
 """The text that a browser shows for an HTML file, as far as the file alone can tell."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from reviewhub.text.prose import code_span, word_set
 MAX_HIDING_RULES = 500
 
 _MAX_UNCLOSED = 5_000
+# Spans are followed this far, which bounds what a small file can grow to.
+_MAX_COLUMNS = 99
 _TOO_DEEP = f"The HTML nests more than {MAX_DEPTH} elements deep. Save it as text or PDF."
 _UNSHOWN = word_set(
     "head title script style template noscript noembed noframes iframe object svg canvas audio "
@@ -163,17 +166,36 @@ class _Reader:
         return self.text(node, depth)
 
     def _table(self, node: LexborNode, depth: int) -> str:
-        captions, rows = [], []
+        captions: list[str] = []
+        rows: list[list[str]] = []
         for part in self._shown(node, depth):
             if part.tag == "caption":
                 captions.append(self.text(part, depth + 1))
             elif part.is_element_node:
-                rows += [list(self._cells(row, depth + 2)) for row in self._shown(part, depth)]
+                rows += self._rows(part, depth)
         return markdown.document([*captions, markdown.table(rows)])
 
-    def _cells(self, row: LexborNode, depth: int) -> Iterator[str]:
-        for cell in self._shown(row, depth):
-            if cell.is_element_node:
-                yield self.text(cell, depth + 1)
-                span = cell.attributes.get("colspan") or ""
-                yield from [""] * (int(span) - 1 if span.isdecimal() and len(span) < 3 else 0)
+    def _rows(self, group: LexborNode, depth: int) -> Iterator[list[str]]:
+        """What a cell spans is left empty, so that every other cell keeps its column."""
+        # By column, the last row that a cell above reaches.
+        covered: dict[int, float] = {}
+        for number, row in enumerate(_elements(self._shown(group, depth))):
+            cells: list[str] = []
+            for cell in _elements(self._shown(row, depth + 2)):
+                while covered.get(len(cells), -1) >= number:
+                    cells.append("")
+                first, width = len(cells), min(_span(cell, "colspan") or 1, _MAX_COLUMNS)
+                cells += [self.text(cell, depth + 3), *[""] * (width - 1)]
+                # A height of 0 is the rest of the group.
+                last = number + (_span(cell, "rowspan") or math.inf) - 1
+                covered |= dict.fromkeys(range(first, min(len(cells), _MAX_COLUMNS)), last)
+            yield cells
+
+
+def _elements(nodes: Iterator[LexborNode]) -> Iterator[LexborNode]:
+    return (node for node in nodes if node.is_element_node)
+
+
+def _span(cell: LexborNode, name: str) -> int:
+    span = (cell.attributes.get(name) or "").strip()
+    return int(span) if span.isdecimal() and len(span) < 10 else 1

@@ -8,7 +8,7 @@ MAX_DEPTH = 200
 
 # Lines that would read as a heading, a rule, a fence or a comment.
 _STRUCTURE = re.compile(r"^[ \t]*+(?=#{1,6}(?:\s|$)|```|~~~|<!--|[-=]++[ \t]*+$)", re.M)
-_NUMBER = re.compile(r"\s*+[-−+]?[0-9][0-9,\s]*+")
+_NUMBER = re.compile(r"\s*+[-−+]?[0-9][0-9,.\s]*+")
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 

@@ -86,6 +86,7 @@ class _Reader:
                 yield markdown.table([list(self._cells(row)) for row in _children(block, _ROW)])
 
     def _cells(self, row: Any) -> Iterator[str]:
+        yield from [""] * min(int(_value(row, "trPr/gridBefore") or 0), _MAX_COLUMNS)
         for cell in _children(row, _CELL):
             yield markdown.document(self.blocks(cell))
             yield from [""] * (min(int(_value(cell, "tcPr/gridSpan") or 1), _MAX_COLUMNS) - 1)
