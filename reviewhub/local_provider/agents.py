@@ -114,6 +114,10 @@ def archive(call: Call, agent_id: str) -> Json:
 
 
 def _redefine(db: Connection, agent: Json, given: Json) -> Json:
+    if "model" in agent and "model" in given:
+        # The rest of the model is replaced whole, but an effort that is left out stays.
+        model = given["model"] if isinstance(given["model"], dict) else {"id": given["model"]}
+        given = given | {"model": {"effort": agent["model"]["effort"]} | model}
     agent = capabilities.apply(agent, given)
     agent |= documents.patch_metadata(agent, given.get("metadata"))
     agent |= {name: given[name] or None for name in ("name", "description") if name in given}

@@ -193,3 +193,10 @@ def test_fields_that_the_sdk_documents_as_present_or_absent(api, agent, start_se
     *_, usage, _, updated = api.sessions.events.with_raw_response.list(session.id).json()["data"]
     assert usage["budget"] == budget("5")
     assert (updated["budget"], "metadata" in updated) == (None, False)
+
+
+def test_an_update_of_the_model_keeps_its_effort_and_clears_its_region(api):
+    made = api.agents.create(name="a", model={"id": "one", "effort": "low", "inference_geo": "us"})
+    for model in ("two", {"id": "three"}):
+        changed = api.agents.update(made.id, model=model).model
+        assert (changed.effort.type, changed.inference_geo) == ("low", None)
