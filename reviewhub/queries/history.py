@@ -148,6 +148,8 @@ class _Past:
         wholes = [scope_id, *sources]
         withdrawals = about("subject_id", wholes, "source.withdrawn", "scope.withdrawn", before=end)
         self._withdrawn = {line.subject_id for line in withdrawals}
+        freezes = about("subject_id", [scope_id], "scope.frozen", "scope.reopened", before=end)
+        self._frozen = bool(freezes) and freezes[-1].action == "scope.frozen"
         granted = naming(wholes, "permission.granted", before=end)
         revocations = about(
             "subject_id", [line.subject_id for line in granted], "permission.revoked", before=end
@@ -179,9 +181,10 @@ class _Past:
         reasons = {
             Standing.WITHDRAWN: stands("record.withdrawn", "record.reinstated")
             or wholes & self._withdrawn,
-            Standing.SUPERSEDED: stands("record.superseded"),
-            Standing.DISPUTED: stands("record.disputed", "record.dispute_resolved"),
             Standing.REPLACED: head.subject_id != revision_id,
+            Standing.SUPERSEDED: stands("record.superseded")
+            or (revision and revision.status == "superseded"),
+            Standing.DISPUTED: stands("record.disputed", "record.dispute_resolved"),
             Standing.SOURCE_CHANGED: self._heads.get(source) != cited,
             Standing.SOURCE_SILENT: source in self._silent,
             Standing.EXPIRED: revision and self._expired(revision),
@@ -193,6 +196,7 @@ class _Past:
                 for e in lines
             ),
             Standing.NOT_YET_VALID: revision and revision.valid_from > self._moment,
+            Standing.FROZEN: self._frozen,
         }
         otherwise = Standing.CURRENT if revision else None
         return next((reason for reason, applies in reasons.items() if applies), otherwise)

@@ -19,7 +19,7 @@ def _names(ids: Collection[str], *, model: type[Person | ApiToken]) -> QuerySet[
 
 def names_of(actor_ids: Iterable[str]) -> dict[str, str]:
     ids = set(actor_ids)
-    names = {COMMAND.id: "The command line", SYSTEM.id: "ReviewHub"}
+    names = {COMMAND.id: "the command line", SYSTEM.id: "ReviewHub"}
     names.update(_names(ids, model=Person))
     tokens = _names([each for each in ids if each.startswith("tok_")], model=ApiToken)
     names |= {key: f"{name} (token)" for key, name in tokens}

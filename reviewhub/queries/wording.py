@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from reviewhub.models import Consumer, Proposal, Record, Scope
+from reviewhub.queries.actors import COMMAND
 from reviewhub.queries.journal import Line, Reader
 from reviewhub.queries.people import names_of
 from reviewhub.queries.sentences import SENTENCES
@@ -81,6 +82,8 @@ def worded(reader: Reader, lines: Sequence[Line]) -> list[Worded]:
 
     def word(line: Line) -> Worded:
         actor = known.get(line.actor_id, line.actor_id)
+        # A person's name stays as they wrote it.
+        actor = actor.capitalize() if line.actor_id == COMMAND.id else actor
         rest = SENTENCES.get(line.action, "did something unknown to {subject}").format(
             subject=known.get(line.subject_id) or short(line.subject_id),
             record=short(line.record_id or line.subject_id),

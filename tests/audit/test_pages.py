@@ -11,14 +11,18 @@ from django.utils import timezone
 from reviewhub.actions.change import scope_change
 from reviewhub.actions.members import set_roles
 from reviewhub.actions.permissions import revoke_permission
+from reviewhub.actions.restores import freeze_scopes, reopen
 from reviewhub.actions.sources import Upload, revise_source, set_heartbeat
 from reviewhub.actions.tokens import make_token
 from reviewhub.formats.merkle import leaf_hash
 from reviewhub.models import Entry
+from reviewhub.models.restores import Restore
+from reviewhub.queries.actors import COMMAND
 from reviewhub.queries.history import deliverable_at
 from reviewhub.queries.journal import Filter, Reader, search_all
 from reviewhub.queries.report import report
 from tests.proof import bundles
+from tests.support.changes import open_proposals, revise, sign
 from tests.support.clock import Clock
 from tests.support.world import RULES, actions, client_of, standing_of, work
 
@@ -164,6 +168,33 @@ def test_the_replay_agrees_with_what_the_gate_said_at_each_moment(world):
         assert replayed(moment) == standings
 
 
+def standing_then(world, revision, moment):
+    rows = deliverable_at(Reader.of(world.owner), world.scope.id, moment, 10, 10**9)
+    return next(row.standing for row in rows if row.line.subject_id == revision.id)
+
+
+def test_the_past_shows_a_retired_record_as_not_deliverable(world):
+    world.stored()
+    revise(world, "Nothing of it is left.")
+    (retired,) = sign(world, open_proposals(purpose="retirement"))
+    work()
+    assert standing_then(world, retired, timezone.now()) == standing_of(retired) == "superseded"
+
+
+def test_the_past_shows_the_freeze_after_a_restore(world):
+    revision, seen = world.stored(), {}
+    seen[timezone.now()] = standing_of(revision)
+    now = timezone.now()
+    restore = Restore.objects.create(backup_at=now, restored_at=now, log_complete=True)
+    freeze_scopes(COMMAND, restore)
+    work()
+    seen[timezone.now()] = standing_of(revision)
+    reopen(world.owner, scope_id=world.scope.id, restore_id=restore.id)
+    seen[timezone.now()] = standing_of(revision)
+    assert list(seen.values()) == ["current", "frozen", "current"]
+    assert {moment: standing_then(world, revision, moment) for moment in seen} == seen
+
+
 @pytest.mark.parametrize("role", ["auditor", "admin"])
 def test_the_report(world, role):
     both = world.member("reviewer", "contributor")
@@ -217,5 +248,11 @@ def test_the_past_shows_a_missed_heartbeat(world, monkeypatch):
         seen[timezone.now()] = standing_of(revision)
     assert list(seen.values()).count("source_silent") == 3
     for moment, standing in seen.items():
-        (then,) = deliverable_at(Reader.of(world.owner), world.scope.id, moment, 10, 10**9)
-        assert then.standing == standing
+        assert standing_then(world, revision, moment) == standing
+
+
+def test_the_command_line_has_a_capital_only_at_the_start_of_a_sentence(world):
+    world.propose(by=COMMAND)
+    client = client_of(world.reviewer)
+    assert "by the command line" in client.get("/review/").text
+    assert "The command line made proposal" in client.get("/journal/").text
