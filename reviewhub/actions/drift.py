@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from reviewhub.actions.change import Change, scope_change
@@ -34,13 +34,18 @@ SCHEDULED_AT_ONCE = 300
 
 
 def schedule_drift_checks() -> None:
-    since = timezone.now() - settings.DRIFT_CHECK_EVERY
+    """A withdrawn scope's checks never end, but each waits as long as it has been withdrawn."""
+    now = timezone.now()
+    since = now - settings.DRIFT_CHECK_EVERY
+    lately = Q(finished_at__gt=since) | Q(
+        finished_at__gt=now - (F("finished_at") - OuterRef("withdrawn_at"))
+    )
     checks = Operation.objects.filter(scope=OuterRef("id"), kind=Operation.Kind.CHECK_DRIFT)
     recent = checks.exclude(plan__has_key="foreign").filter(
-        Q(state__in=UNFINISHED) | Q(state=Operation.State.CONFIRMED, finished_at__gt=since)
+        Q(state__in=UNFINISHED) | Q(lately, state=Operation.State.CONFIRMED)
     )
-    due = Scope.objects.filter(~Exists(recent), created_at__lte=since, withdrawn_at=None)
-    for scope_id in due.filter(erased_at=None).values_list("id", flat=True)[:SCHEDULED_AT_ONCE]:
+    due = Scope.objects.filter(~Exists(recent), created_at__lte=since)
+    for scope_id in due.values_list("id", flat=True)[:SCHEDULED_AT_ONCE]:
         with scope_change(SYSTEM, scope_id, None) as change:
             if due.filter(id=scope_id).exists():  # another scheduler may have come first
                 queue_check(change)
@@ -49,7 +54,7 @@ def schedule_drift_checks() -> None:
 def check_now(user: User, *, scope_id: str) -> None:
     with scope_change(user, scope_id, Right.OPERATE) as change:
         if change.scope.withdrawn_at or change.scope.erased_at:
-            raise Refusal("This scope has been withdrawn, so its stores are no longer checked.")
+            raise Refusal("This scope has been withdrawn, so it has no record left to check.")
         change.log("store.check_requested", scope_id)
         queue_check(change)
 

@@ -20,7 +20,7 @@ def clear_up_after(scope_id: str, stores: Mapping[str, str | None]) -> set[str]:
     Returns those that have been removed. Any other's removal is still to come, and will find
     what was done. Needs no lease: it is for the attempt that has lost its own.
     """
-    removed = Record.objects.filter(id__in=stores).exclude(withdrawn_at=None)
+    removed = Record.objects.filter(id__in=stores, scope=scope_id).exclude(withdrawn_at=None)
     if not removed.exists():
         return set()
     with scope_change(SYSTEM, scope_id, None) as change:

@@ -14,7 +14,7 @@ from reviewhub.actions.operations import Later, Stop
 from reviewhub.formats.record import record_path
 from reviewhub.jobs.connections import Item, Result, each
 from reviewhub.jobs.foreign import ADDED, delete_foreign, foreign_memory
-from reviewhub.jobs.leftovers import remove_erased_snapshots
+from reviewhub.jobs.leftovers import look_for_late_copies, remove_erased_snapshots
 from reviewhub.jobs.readback import difference, retrieve_or_none
 from reviewhub.models import Hold, Operation, Revision, Store
 from reviewhub.provider.errors import NotFound, ProviderError
@@ -40,7 +40,8 @@ def check_drift(provider: "Provider", operation: Operation) -> Later | Stop | No
         return Later("Waiting for the scope's move to finish.")
     if scope.erasures.exclude(finished_at=None).exists():
         remove_erased_snapshots(scope.id)
-    for store in reviewed_stores(scope).select_related("state"):
+    look_for_late_copies(scope)
+    for store in () if scope.withdrawn_at else reviewed_stores(scope).select_related("state"):
         try:
             archived = provider.stores.retrieve(store.provider_id).archived
         except NotFound:

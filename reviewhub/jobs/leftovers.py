@@ -1,13 +1,21 @@
-"""Finding and deleting what a stalled worker wrote after its record had been erased."""
+"""Finding and deleting what a stalled worker wrote after its record had been removed."""
 
+import logging
 from pathlib import PurePosixPath
 
-from reviewhub.actions.leftovers import finish_erasing_again
+from reviewhub.actions.change import CHUNK
+from reviewhub.actions.leftovers import clear_up_after, finish_erasing_again
 from reviewhub.formats.digests import SHA256_HEX
+from reviewhub.formats.record import record_path
+from reviewhub.jobs.connections import provider_for
 from reviewhub.jobs.redaction import erase_from_store, stores_of
-from reviewhub.models import Operation, Revision
+from reviewhub.models import Operation, Revision, Scope, Store
 from reviewhub.models.erasures import Erasure
+from reviewhub.provider.errors import Refused
+from reviewhub.queries.batches import batched
 from reviewhub.queries.installation import files, snapshot_folder
+
+logger = logging.getLogger(__name__)
 
 
 def erase_again(operation: Operation) -> None:
@@ -28,3 +36,20 @@ def remove_erased_snapshots(scope_id: str) -> None:
     needed = Revision.objects.filter(scope=scope_id, record__erased_at=None)
     for sha256 in found.difference(needed.values_list("sha256", flat=True).iterator()):
         files().remove(folder, sha256)
+
+
+def look_for_late_copies(scope: Scope) -> None:
+    """In the stores that no drift check reads: a removed scope's, and a former workspace's."""
+    stores = scope.stores.filter(purpose=Store.Purpose.REVIEWED, state__deleted_at=None)
+    if not scope.withdrawn_at:
+        stores = stores.exclude(workspace=scope.workspace_id)
+    for store in stores.select_related("workspace"):
+        try:
+            listed = provider_for(store.workspace).memories.list(store.provider_id, "/records/")
+            named = [(PurePosixPath(each.path).stem, each.path) for each in listed]
+        except Refused as refusal:
+            # Such a store or its key may be gone for good, so nobody could clear a hold.
+            logger.warning("Store %s waits for the next check. %s", store.id, refusal)
+            continue
+        for ids in batched((name for name, path in named if path == record_path(name)), CHUNK):
+            clear_up_after(scope.id, dict.fromkeys(ids, store.id))

@@ -10,8 +10,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from reviewhub.actions.drift import check_now
-from reviewhub.actions.withdrawals import withdraw_records
+from reviewhub.actions.drift import check_now, schedule_drift_checks
+from reviewhub.actions.erasures import erase
+from reviewhub.actions.withdrawals import withdraw_records, withdraw_scope
 from reviewhub.jobs import readback
 from reviewhub.models import Operation
 from reviewhub.models.erasures import Erasure
@@ -20,6 +21,7 @@ from reviewhub.queries.installation import files, snapshot_folder
 from tests.removal.test_erasure import planted, start
 from tests.support import faults
 from tests.support.audit import assert_audit_passes
+from tests.support.clock import Clock
 from tests.support.traces import traces
 from tests.support.world import actions, at_once, reasons, standing_of, work
 
@@ -169,16 +171,20 @@ def test_a_snapshot_frozen_after_the_erasure_is_deleted(world, monkeypatch, job)
     assert files().read(snapshot_folder(world.scope.id), other.sha256) == other.content
 
 
-def test_the_store_check_clears_up_after_a_late_worker_that_then_died(world):
-    other = world.stored()
-    marker, claim, source = planted(world)
-    revision = world.stored(claim, source=source)
-    erasing(world, revision)()
+def land_late(world, revision):
     world.provider.sdk().beta.memory_stores.memories.create(
         revision.record.store.provider_id,
         path=f"/records/{revision.record_id}.json",
         content=revision.content.decode(),
     )
+
+
+def test_the_store_check_clears_up_after_a_late_worker_that_then_died(world):
+    other = world.stored()
+    marker, claim, source = planted(world)
+    revision = world.stored(claim, source=source)
+    erasing(world, revision)()
+    land_late(world, revision)
     check_now(world.owner, scope_id=world.scope.id)
     work()
     assert traces(world, [marker]) == {}
@@ -189,6 +195,53 @@ def test_the_store_check_clears_up_after_a_late_worker_that_then_died(world):
     assert traces(world, [marker]) == {}
     assert not reasons()
     assert standing_of(other) == "current"
+
+
+def checked_on(clock, day):
+    clock.day = day
+    schedule_drift_checks()
+    due = Operation.objects.filter(kind="check_drift", state="pending").exists()
+    work()
+    return due
+
+
+def test_a_late_copy_in_an_erased_scope_is_erased(world, monkeypatch):
+    marker, claim, source = planted(world)
+    revision, clock = world.stored(claim, source=source), Clock(monkeypatch)
+    erase(world.owner, world.scope, confirmation="erase this scope")
+    work()
+    assert checked_on(clock, 1)
+    assert not actions(action="erasure.repeated")
+
+    land_late(world, revision)
+    files().freeze(snapshot_folder(world.scope.id), revision.content)
+    assert checked_on(clock, 3)
+    assert traces(world, [marker, revision.sha256]) == {}
+    assert not reasons()
+    assert_audit_passes()
+
+
+def test_a_late_copy_in_a_withdrawn_scope_is_deleted(world, monkeypatch):
+    revision = world.stored()
+    withdraw_scope(world.owner, scope_id=world.scope.id)
+    work()
+    land_late(world, revision)
+    assert len(world.memories()) == 1
+    assert checked_on(Clock(monkeypatch), 1)
+    assert world.memories() == {}
+    assert_audit_passes()
+
+
+def test_a_withdrawn_scope_is_checked_ever_less_often_and_never_held(world, monkeypatch, caplog):
+    revision, clock = world.stored(), Clock(monkeypatch)
+    withdraw_scope(world.owner, scope_id=world.scope.id)
+    work()
+    world.provider.sdk().beta.memory_stores.delete(revision.record.store.provider_id)
+    days = [day for day in (2, 3, 5, 9, 11, 21, 23, 1_000) if checked_on(clock, day)]
+    assert days == [2, 5, 11, 23, 1_000]
+    assert not reasons()
+    assert caplog.text.count("waits for the next check") == len(days)
+    caplog.clear()
 
 
 @pytest.mark.postgres

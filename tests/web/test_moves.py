@@ -3,9 +3,12 @@
 import pytest
 
 from reviewhub.actions import moves, permissions
+from reviewhub.actions.drift import check_now
 from reviewhub.actions.pulls import PullRefused
 from reviewhub.actions.records import renew_now
+from reviewhub.actions.withdrawals import withdraw_records
 from reviewhub.actions.workspaces import add_workspace
+from reviewhub.formats.record import record_path
 from reviewhub.jobs.pull import pull
 from reviewhub.models import Approval, Permission, Store
 from reviewhub.models.scopes import Extension, MovePlan
@@ -134,3 +137,20 @@ def test_a_move_extends_the_approvals_that_already_name_a_pull_consumer(world, a
     work()
     pulled = pull(token, selection=Selection(world.scope.id))
     assert [each.content for each in pulled.records] == [revision.content]
+
+
+def test_a_late_copy_in_the_store_that_a_move_left_is_deleted(world, anthropic):
+    revision, url = world.stored(), f"/scopes/{world.scope.id}/"
+    old, memories = (
+        revision.record.store.provider_id,
+        world.provider.sdk().beta.memory_stores.memories,
+    )
+    client_of(world.admin).post(f"{url}agents/", {"destination": f"{anthropic.id}:{MODEL}"})
+    client_of(world.owner).post(f"{url}move/", {"plan": MovePlan.objects.get().id})
+    work()
+    withdraw_records(world.owner, scope_id=world.scope.id, record_ids=[revision.record_id])
+    work()
+    memories.create(old, path=record_path(revision.record_id), content=revision.content.decode())
+    check_now(world.owner, scope_id=world.scope.id)
+    work()
+    assert list(memories.list(old)) == []
