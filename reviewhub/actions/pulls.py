@@ -6,9 +6,10 @@ from datetime import timedelta
 
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.deliveries import cancel_unsent, open_delivery
+from reviewhub.actions.marking import Share, pass_gate
 from reviewhub.actions.operations import Later, Stop, finish, leased_change
 from reviewhub.actions.retrievals import delivery_of, leave_out_optional, log_refusals
-from reviewhub.actions.sends import Share, pass_gate, send_of
+from reviewhub.actions.sends import send_of
 from reviewhub.formats.message import Supplied
 from reviewhub.models import Consumer, Delivery, Operation, Send
 from reviewhub.models.fields import random_id

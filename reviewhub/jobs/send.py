@@ -7,6 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from reviewhub.actions import sends
+from reviewhub.actions.marking import Share, mark_send
 from reviewhub.actions.operations import Later, Stop
 from reviewhub.actions.pulls import refuse_pull
 from reviewhub.formats.digests import sha256_hex
@@ -94,9 +95,7 @@ def _open_session(provider: "Provider", operation: Operation, send: Send) -> Lat
     return None
 
 
-def _shares(
-    provider: "Provider", operation: Operation, send: Send
-) -> list[sends.Share] | Later | Stop:
+def _shares(provider: "Provider", operation: Operation, send: Send) -> list[Share] | Later | Stop:
     shares = []
     for each in shares_of(send):
         supplied = from_snapshots(each)
@@ -108,7 +107,7 @@ def _shares(
                 return outcome
             if (supplied := from_snapshots(each)) is None:
                 return Later("A snapshot could not be read.")
-        shares.append(sends.Share(each, supplied))
+        shares.append(Share(each, supplied))
     return shares
 
 
@@ -135,7 +134,7 @@ def _mark(provider: "Provider", operation: Operation, send: Send) -> Later | Sto
     inspected = without_secrets({"session": session, "environment": environment})
     # A mark that the message cannot follow would cost this session.
     refuse_if_late("POST")
-    return sends.mark_send(operation, shares, findings, inspected)
+    return mark_send(operation, shares, findings, inspected)
 
 
 def _follow(provider: "Provider", operation: Operation, send: Send) -> Later | Stop | None:

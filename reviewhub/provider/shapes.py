@@ -67,3 +67,9 @@ class DreamInfo:
 def budget(cap_cents: int) -> Json:
     """A session's spending cap as the API spells it."""
     return {"type": "limit", "max_list_cost": {"amount": str(cap_cents), "currency": "USD"}}
+
+
+def object_at(holder: Json, key: str) -> Json:
+    """Empty if it is absent, or is not an object."""
+    value = holder.get(key)
+    return value if isinstance(value, dict) else {}

@@ -4,7 +4,8 @@ import typing
 import pytest
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionEvent
 
-from reviewhub.provider.turns import EXPECTED_EVENTS, TOOL_EVENTS, Sent, find_message, read_turn
+from reviewhub.provider.alarms import EXPECTED_EVENTS, TOOL_EVENTS
+from reviewhub.provider.turns import Sent, find_message, read_turn
 from tests.provider.samples import NOW
 
 QUESTION = "Café?\r\n"
