@@ -86,7 +86,7 @@ def record_turn(operation: Operation, turn: Turn) -> None:
 
 def _end_send(change: Change, send: Send, turn: Turn) -> None:
     send.answer = for_database(turn.answer)
-    send.stop_reason = "alarm" if turn.state == "alarm" else turn.stop_reason
+    send.stop_reason = turn.ending
     send.problem = "" if turn.state == "answered" else for_database(turn.problem)
     send.tool_events, send.usage = for_database(turn.tool_events), for_database(turn.usage)
     send.cost_cents = turn.cost_cents

@@ -49,6 +49,7 @@ class WorkSession(Out):
     status: str
     session_id: str = Field(description="The provider's. Empty until the records have been sent.")
     answer: str
+    caveat: str = Field(description="Why the answer may be incomplete. Usually empty.")
     problem: str
     holds: list[HoldInfo]
     refused: list[RefusedRecord]
@@ -105,6 +106,7 @@ def _work_session(actor: Token, delivery_id: str) -> WorkSession:
         status=status.status,
         session_id=status.session_id,
         answer=status.answer,
+        caveat=status.send.caveat,
         problem=status.problem,
         holds=[*map(_hold, status.holds)],
         refused=[*map(RefusedRecord.model_validate, status.refused)],

@@ -5,6 +5,7 @@ from reviewhub.models.fields import BytesField, IdField, NewId
 from reviewhub.models.people import Person
 from reviewhub.models.records import Revision
 from reviewhub.models.scopes import Consumer, Scope
+from reviewhub.provider.turns import CAVEATS
 
 # The monthly cap limits how many of a scope's sends are like this, but not how many are free.
 COSTING = Q(cap_cents__gt=0) & (Q(cost_cents=None) | Q(cost_cents__gt=0))
@@ -123,6 +124,11 @@ class Send(models.Model):
     @property
     def is_answered(self) -> bool:
         return self.ended_at is not None and not self.problem
+
+    @property
+    def caveat(self) -> str:
+        """Why the answer may be incomplete, although it counts."""
+        return CAVEATS.get(self.stop_reason, "") if self.is_answered and not self.erased_at else ""
 
 
 class AnswerCheck(models.Model):

@@ -17,6 +17,12 @@ FAILURES = {
     "terminated": "The session was terminated before the turn ended",
     "deleted": "The session was deleted before the turn ended",
 }
+# Why an answer may not be all that the model had to say.
+WITHHELD = "withheld"
+CAVEATS = {
+    "budget_reached": "The spending cap was reached, so the answer may be incomplete.",
+    WITHHELD: "Part of the answer was withheld or is not text.",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,14 @@ class Turn:
     tool_events: list[Json]
     usage: Json
     cost_cents: int | None
+    withheld: bool = False
+
+    @property
+    def ending(self) -> str:
+        """The stop reason, unless something matters more to whoever reads the answer."""
+        if self.state == "alarm":
+            return "alarm"
+        return WITHHELD if self.withheld else self.stop_reason
 
 
 def find_message(events: list[Json], sha256: str) -> Sent:
@@ -81,10 +95,11 @@ def read_turn(
     state, problem = _outcome(turn, stop_reason, answer, bool(agent.get("tools")))
     if alarms:
         state, problem = "alarm", alarm_about(alarms[0])
-    elif state == "answered" and any(b.get("type") != "text" for m in messages for b in m):
-        problem = f"{problem} Part of the answer was withheld or is not text.".lstrip()
+    withheld = state == "answered" and any(b.get("type") != "text" for m in messages for b in m)
+    if withheld:
+        problem = f"{problem} {CAVEATS[WITHHELD]}".lstrip()
     usage = _usage(events)
-    return Turn(state, answer, stop_reason, problem, notable, usage, _cents(usage))
+    return Turn(state, answer, stop_reason, problem, notable, usage, _cents(usage), withheld)
 
 
 def _cause_first(events: list[Json], ours: Json | None) -> list[Json]:
@@ -148,7 +163,7 @@ def _outcome(
         case "end_turn":
             return "failed", "The turn ended without an answer."
         case "budget_reached" if answer:
-            return "answered", "The spending cap was reached, so the answer may be incomplete."
+            return "answered", CAVEATS[stop_reason]
         case "budget_reached":
             return "failed", "The spending cap was reached before any answer."
         case _:

@@ -1,5 +1,7 @@
 """Isolation, limits, and how a turn ends."""
 
+import re
+
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
@@ -10,8 +12,10 @@ from reviewhub.formats.record import parse_record
 from reviewhub.models import Send, Workspace
 from reviewhub.provider.findings import Finding
 from reviewhub.queries.refusals import Refusal, Stale
+from tests.support.api import api_of, work_session_of
 from tests.support.faults import before, rewrite, status
 from tests.support.world import (
+    client_of,
     from_another_thread,
     open_holds,
     reasons,
@@ -133,6 +137,32 @@ def test_each_stop_reason(world, stop_reason, expected):
     world.provider.inject("GET", "/events$", rewrite(stop))
     assert status_of(world.run(world.stored())) == expected
     assert reasons() == ["alarm"] * (expected == "held")
+
+
+@pytest.mark.parametrize(
+    ("stop_reason", "more", "caveat"),
+    [
+        ("end_turn", [], ""),
+        ("budget_reached", [], "The spending cap was reached, so the answer may be incomplete."),
+        ("end_turn", [{"type": "redacted"}], "Part of the answer was withheld or is not text."),
+    ],
+)
+def test_whoever_reads_an_answer_is_told_if_it_may_be_incomplete(world, stop_reason, more, caveat):
+    def cut(page):
+        page["data"][-1]["stop_reason"] = {"type": stop_reason}
+        next(each for each in page["data"] if each["type"] == "agent.message")["content"] += more
+
+    world.provider.inject("GET", "/events$", rewrite(cut), times=3)
+    run = world.run(world.stored())
+    api = api_of(world, "deliver", by=world.reviewer)
+    session_id = api.post("/work-sessions", work_session_of(world)).json()["id"]
+    work()
+    reply = api.get(f"/work-sessions/{session_id}").json()
+    assert (reply["status"], reply["caveat"]) == ("finished", caveat)
+    for delivery_id, answers in ((run.id, 2), (session_id, 1)):
+        page = client_of(world.reviewer).get(f"/runs/{delivery_id}/", follow=True).text
+        warnings = re.findall(r'"notice warn">([^<]*answer[^<]*)<', page)
+        assert warnings == ([caveat] * answers if caveat else [])
 
 
 def test_only_an_acknowledgement_clears_an_alarm(world):
