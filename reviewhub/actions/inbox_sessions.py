@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.inbox import queue_read, require_open
-from reviewhub.actions.inputs import check_text
+from reviewhub.actions.inputs import MAX_TASK_CHARS, check_text
 from reviewhub.actions.operations import (
     add_operations,
     begin_request,
@@ -31,7 +31,6 @@ from reviewhub.queries.inbox import (
 )
 from reviewhub.queries.refusals import Refusal
 
-MAX_TASK_CHARS = 100_000
 NOTE_TAKER = "Note-taker"
 
 

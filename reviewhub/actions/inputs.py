@@ -4,6 +4,7 @@ from reviewhub.formats.record import text_problem
 from reviewhub.queries.refusals import Refusal
 
 MAX_REASON_CHARS = 2_000
+MAX_TASK_CHARS = 100_000
 
 
 def check_text(text: str, *, field: str, limit: int, noun: str = "") -> str:

@@ -9,6 +9,7 @@ from reviewhub.actions.proposal_rows import save_edit, save_proposals
 from reviewhub.models import Proposal, SourceRevision
 from reviewhub.queries.access import Right, access_of, find
 from reviewhub.queries.actors import Actor
+from reviewhub.queries.batches import batched
 from reviewhub.queries.candidates import decided_sentence, require_evidence, reviewable
 from reviewhub.queries.claims import LAPSED, History, Past, histories
 from reviewhub.queries.refusals import Forbidden, NotVisible, Refusal, Stale
@@ -87,11 +88,10 @@ def propose_rules(actor: Actor, *, source_id: str) -> Split:
             "rules. Select the passages that you need instead."
         )
     drafter = Drafter(revision)
-    rules = split_rules(drafter.text)
     split = Split()
-    for first in range(0, len(rules), CHUNK):
+    for some in batched(split_rules(drafter.text), CHUNK):
         proposals = []
-        for rule in rules[first : first + CHUNK]:
+        for rule in some:
             try:
                 proposals.append(drafter.fill(Proposal(), rule_draft(drafter.text, rule)))
             except Refusal as refusal:

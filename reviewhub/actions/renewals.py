@@ -16,6 +16,7 @@ from reviewhub.actions.drafting import successor_of
 from reviewhub.actions.proposal_rows import save_proposals
 from reviewhub.models import Kind, Proposal, Revision, Scope
 from reviewhub.queries.actors import SYSTEM
+from reviewhub.queries.batches import batched
 from reviewhub.queries.lifecycle import expiry_of
 from reviewhub.queries.standing import RETIRED, WAITING, Standing, with_standing
 
@@ -46,9 +47,9 @@ def queue_renewals() -> None:
         for scope_id, revision_id in rows[:LOOKS_PER_PASS]:
             by_scope[scope_id].append(revision_id)
     for scope_id, ids in by_scope.items():
-        for first in range(0, len(ids), CHUNK):
+        for some in batched(ids, CHUNK):
             with scope_change(SYSTEM, scope_id, None) as change:
-                _look(change, ids[first : first + CHUNK])
+                _look(change, some)
 
 
 def _follow_policy(scope: Scope) -> None:

@@ -10,6 +10,7 @@ from reviewhub.actions.inputs import MAX_REASON_CHARS, check_text
 from reviewhub.models import Proposal
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
+from reviewhub.queries.batches import batched
 from reviewhub.queries.queue_filters import Filter, reviewers_of
 from reviewhub.queries.refusals import Refusal, Stale
 
@@ -57,8 +58,8 @@ def _chunks(rows: QuerySet[Proposal]) -> Iterator[tuple[str, QuerySet[Proposal]]
     """Each is read under its scope's lock, so what was decided meanwhile drops out."""
     for scope_id in _scopes(rows):
         ids = list(rows.filter(scope=scope_id).order_by("id").values_list("id", flat=True))
-        for first in range(0, len(ids), CHUNK):
-            yield scope_id, rows.filter(id__in=ids[first : first + CHUNK])
+        for some in batched(ids, CHUNK):
+            yield scope_id, rows.filter(id__in=some)
 
 
 def _require_reviewer(scope_id: str, assignee_id: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.deliveries import open_delivery
-from reviewhub.actions.inputs import check_text
+from reviewhub.actions.inputs import MAX_TASK_CHARS, check_text
 from reviewhub.actions.operations import add_operation
 from reviewhub.actions.provisioning import (
     bind_agent,
@@ -26,7 +26,6 @@ from reviewhub.queries.refusals import Refusal, Stale
 from reviewhub.queries.selections import Selection, members_of, require_one_message
 from reviewhub.queries.sources import agents_of
 
-MAX_TASK_CHARS = 100_000
 MAX_SCOPES = 8
 MAX_CONSUMERS = 50
 

@@ -52,16 +52,6 @@ class Frontier:
         return _fold([self.peaks[start : start + HASH_BYTES] for start in starts])
 
 
-def root_at(size: int, nodes: Nodes) -> bytes:
-    if size < 0:
-        raise InvalidProof("A tree cannot have a negative size.")
-    return _span_hashes([range(size)], nodes)[0]
-
-
-def inclusion_proof(index: int, size: int, nodes: Nodes) -> list[bytes]:
-    return _span_hashes(_inclusion_path(index, size), nodes)
-
-
 def inclusion_proofs_of(indexes: Iterable[int], size: int, nodes: Nodes) -> dict[int, list[bytes]]:
     """Many proofs for one call of `nodes`; a hash that they share is worked out once."""
     paths = {index: _inclusion_path(index, size) for index in indexes}

@@ -1,6 +1,5 @@
 """When the records that wait to be stored or deleted will be done."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -25,7 +24,6 @@ PACE_OVER = timedelta(minutes=1)
 
 @dataclass(frozen=True)
 class Backlog:
-    workspace_id: str
     # Records that wait to be stored, or deleted from their store.
     writes: int
     # None until there is a rate limit or a recent pace to go by.
@@ -40,19 +38,7 @@ def backlog_of(scope: Scope) -> Backlog | None:
     workspaces = _sharing_with(scope.workspace)
     rows = _waiting().filter(scope__workspace__in=workspaces).values_list("scope")
     first = sum(min(count, own) for _, count in rows.annotate(Count("id")))
-    return Backlog(scope.workspace_id, own, _time_for(first, workspaces))
-
-
-def backlogs() -> list[Backlog]:
-    counts = Counter(dict(_waiting().values_list("scope__workspace").annotate(Count("id"))))
-    found = []
-    for workspace in Workspace.objects.order_by("id"):
-        left: timedelta | None = timedelta(0)
-        if counts[workspace.id]:
-            sharing = _sharing_with(workspace)
-            left = _time_for(sum(counts[each.id] for each in sharing), sharing)
-        found.append(Backlog(workspace.id, counts[workspace.id], left))
-    return found
+    return Backlog(own, _time_for(first, workspaces))
 
 
 def _waiting() -> QuerySet[Operation]:

@@ -4,9 +4,8 @@ The journal never changes below a checkpoint, and the rows that it names change 
 reading what the entries name gives a consistent view without holding a transaction open.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import TypeVar
 
 from django.db.models import Q
 
@@ -16,16 +15,10 @@ from reviewhub.formats.canonical import dump_object, load_object, to_object
 from reviewhub.formats.verifier.history import EVIDENCE
 from reviewhub.models import Approval, Entry, Permission, Proposal, Send, SourceRevision
 from reviewhub.models.scopes import Extension
+from reviewhub.queries.batches import batched
 from reviewhub.queries.installation import files, source_folder
 from reviewhub.queries.proofs import inclusion_proofs
 from reviewhub.storage.files import Damaged, Missing
-
-T = TypeVar("T")
-_BATCH = 500
-
-
-def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
 
 
 def _selections(scope_id: str, record_id: str | None) -> list[Q]:
@@ -67,7 +60,7 @@ class Evidence:
         self._with_passkey: set[str] = set()
 
     def journal(self) -> Iterator[bytes]:
-        for indexes in _batches(self._indexes):
+        for indexes in batched(self._indexes):
             proofs = inclusion_proofs(indexes, self._size)
             entries = Entry.objects.filter(index__in=indexes).order_by("index")
             rows = entries.values_list("index", "action", "subject_id", "header", "detail", "salt")
@@ -98,7 +91,7 @@ class Evidence:
     def files(self) -> Iterator[tuple[str, bytes]]:
         """As they are stored: what is damaged or missing is for the verifier to name."""
         revisions, permissions, sources = set(), set(), set()
-        for ids in _batches(self._approvals):
+        for ids in batched(self._approvals):
             for approval in Approval.objects.filter(id__in=ids).select_related("revision"):
                 revision = approval.revision
                 yield bundle.approval_file(approval.id), approval.envelope
@@ -110,10 +103,10 @@ class Evidence:
                 permissions.add(approval.permission_id)
                 sources.add(revision.source_revision_id)
         for model, wanted in ((Permission, sorted(permissions)), (Extension, self._extensions)):
-            for ids in _batches(wanted):
+            for ids in batched(wanted):
                 for key, envelope in model.objects.filter(id__in=ids).values_list("id", "envelope"):
                     yield bundle.permission_file(key), envelope
-        for ids in _batches(sorted(sources)):
+        for ids in batched(sorted(sources)):
             for source in SourceRevision.objects.filter(id__in=ids):
                 try:
                     data = files().read(source_folder(source.source_id), source.sha256)

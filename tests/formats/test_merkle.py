@@ -7,9 +7,8 @@ from reviewhub.formats.merkle import (
     Frontier,
     InvalidProof,
     consistency_proof,
-    inclusion_proof,
+    inclusion_proofs_of,
     leaf_hash,
-    root_at,
     verify_consistency,
     verify_inclusion,
 )
@@ -32,6 +31,10 @@ class Log:
         return {index: self.rows[index] for index in indexes if index < len(self.rows)}
 
 
+def inclusion_proof(index, size, nodes):
+    return inclusion_proofs_of([index], size, nodes)[index]
+
+
 def vectors(shared, name):
     return json.loads((shared / f"vectors/merkle-{name}.json").read_bytes())
 
@@ -52,7 +55,6 @@ def refuses(verify, *arguments):
 def test_published_roots(shared, published):
     expected = vectors(shared, "roots")["roots_hex_by_size"]
     assert [root.hex() for root in published.roots] == expected
-    assert [root_at(size, published.nodes).hex() for size in range(9)] == expected
 
 
 def test_published_inclusion_cases(shared, published):
@@ -83,7 +85,6 @@ def test_every_proof_in_small_trees_verifies_and_fits_no_other_tree():
     log, fork = (Log([first, *(b"%d" % n for n in range(1, 40))]) for first in (b"0", b"x"))
     for size in range(1, 41):
         root = log.roots[size]
-        assert root_at(size, log.nodes) == root
         for index in range(size):
             proof = inclusion_proof(index, size, log.nodes)
             verify_inclusion(leaf_hash(b"%d" % index), index, size, proof, root)
@@ -106,9 +107,9 @@ def test_a_proof_reads_a_few_rows_once():
 def test_missing_or_damaged_state_is_refused():
     log = Log([b"a", b"b"])
     with pytest.raises(InvalidProof, match="entry 2 are missing"):
-        root_at(3, log.nodes)
+        inclusion_proof(0, 3, log.nodes)
     log.rows[1] = log.rows[1][:32]
     with pytest.raises(InvalidProof, match="entry 1 are missing or damaged"):
-        root_at(2, log.nodes)
+        inclusion_proof(0, 2, log.nodes)
     with pytest.raises(InvalidProof, match="do not fit"):
         Frontier(3, bytes(32))

@@ -84,7 +84,7 @@ def test_a_backlog_waits_in_the_table_and_leaves_room_for_a_run_and_a_withdrawal
     page = client_of(world.owner).get(f"/scopes/{world.scope.id}/").text
     assert "6 records are waiting" in page
     assert "about 1 minute." in page
-    assert [(b.writes, b.left) for b in backlog.backlogs()] == [(6, timedelta(seconds=21))]
+    assert backlog.backlog_of(world.scope) == backlog.Backlog(6, timedelta(seconds=21))
 
     delivery = world.start_run(revisions[0])
     work()
