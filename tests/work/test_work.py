@@ -52,7 +52,7 @@ SETUP = Setup(
     token_variable="REVIEWHUB_GITHUB_TOKEN_SHOP",
 )
 PRIVATE, TASK, SECRET = (
-    "Writes to pelican only.",
+    "Writes to pelicans only.",
     "Draft the bandicoot deploy letter.",
     "ghp_quokka77",
 )
@@ -96,7 +96,7 @@ def during_turn(world, *events):
 
 
 def test_two_scopes_start_a_session_until_a_tool_is_added(world, pair):
-    used = {"type": "agent.tool_use", "name": "bash", "input": {"command": "echo pelican"}}
+    used = {"type": "agent.tool_use", "name": "bash", "input": {"command": "echo pelicans"}}
     during_turn(world, used, {"type": "user.message", "content": []})
     world.provider.inject("POST", "/events$", drop_after_commit())
     delivery = pair.start()
@@ -201,7 +201,7 @@ def test_erasure_in_either_scope_takes_the_session_and_the_shared_text(world, pa
     work()
     revision, kept = pair.revisions[side], pair.revisions[1 - side]
     needles = ["bandicoot", revision.sha256, sha256_hex(world.messages()[0]), SECRET]
-    needles += ["pelican"] if side else []
+    needles += ["pelicans"] if side else []
     assert traces(world, ["bandicoot"])
     erase(pair.worlds[side].owner, revision.record, confirmation="erase this record")
     work()
