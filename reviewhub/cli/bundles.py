@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -10,6 +9,7 @@ from typing import IO, Any, TypeVar
 import click
 
 from reviewhub.cli.installation import installation
+from reviewhub.cli.outputs import new_file
 from reviewhub.formats.bundle import InvalidBundle
 from reviewhub.formats.canonical import to_object
 from reviewhub.formats.dsse import decode_public_key
@@ -39,13 +39,8 @@ def export(scope_name: str, record_id: str | None, out: Path) -> None:
         if record_id is not None and not scope.records.filter(id=record_id).exists():
             raise click.ClickException(f"That scope has no record {record_id!r}.")
         try:
-            with out.open("x+b") as file, ExitStack() as unless_finished:
-                unless_finished.callback(out.unlink)
+            with new_file(out) as file:
                 found = export_bundle(COMMAND, scope_id=scope.id, record_id=record_id, into=file)
-                file.flush()
-                unless_finished.pop_all()
-        except FileExistsError:
-            raise click.ClickException(f"{out} exists, and an export replaces nothing.") from None
         except OSError as error:
             raise click.ClickException(f"Cannot write {out}: {error.strerror}.") from None
     click.echo(f"Wrote {out}. {found.summary}")

@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from reviewhub.cli.installation import installation
+from reviewhub.cli.outputs import new_file
 
 if TYPE_CHECKING:
     from reviewhub.jobs.importing import Importer
@@ -70,8 +71,8 @@ class _Report:
 @click.option("--person", default="", help="Whose rows to read, in a file of several people.")
 @click.option(
     "--bad-rows",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Write the bad rows to this CSV file, to fix and import again.",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the bad rows to this new CSV file, to fix and import again.",
 )
 def import_(
     file: Path,
@@ -89,8 +90,6 @@ def import_(
     ):
         report = _Report(proposals, problems, as_json=as_json)
         try:
-            if bad_rows and bad_rows.exists() and bad_rows.samefile(file):
-                raise click.ClickException("--bad-rows would overwrite FILE. Name another file.")
             with _importer(file, scope_name, date_order or "", person) as importer:
                 _work(importer, report, bad_rows, dry_run=dry_run)
         except click.ClickException as refusal:
@@ -130,8 +129,8 @@ def _work(importer: "Importer", report: _Report, bad_rows: Path | None, *, dry_r
     with ExitStack() as stack:
         download = None
         if bad_rows:
-            download = stack.enter_context(bad_rows.open("w", encoding="utf-8", newline=""))
-            download.write(BAD_ROWS_HEADER)
+            download = stack.enter_context(new_file(bad_rows))
+            download.write(BAD_ROWS_HEADER.encode())
         bar = Progress(console=Console(stderr=True), transient=True)
         if sys.stderr.isatty():
             stack.enter_context(bar)
@@ -141,7 +140,7 @@ def _work(importer: "Importer", report: _Report, bad_rows: Path | None, *, dry_r
             bar.advance(task, len(outcomes))
             if download:
                 bad = [x.row for x in outcomes if isinstance(x, Problem) and x.result == Result.BAD]
-                download.writelines(map(bad_row_line, bad))
+                download.writelines(bad_row_line(row).encode() for row in bad)
 
 
 def _summarise(importer: "Importer", report: _Report, *, dry_run: bool) -> None:

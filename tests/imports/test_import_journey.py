@@ -61,7 +61,15 @@ def test_import_by_command_and_page_then_find_the_evidence(tmp_path, page):
         new = {"claim": "New.", "kind": "preference", "quote": ""}
         assert report["proposals"] == [new | {"validFrom": "2026-01-31T00:00:00Z"}], report
         assert (code, [each["line"] for each in report["problems"]]) == (0, [4])
+        bad.write_text("Half fixed.")
+        for taken in (bad, table):
+            before = taken.read_bytes()
+            code, report = command(*options[:-1], taken)
+            assert (code, report["proposals"], taken.read_bytes()) == (1, [], before)
+            assert "replaces nothing" in report["problems"][0]["message"]
+        bad.unlink()
         assert command(*options) == dry
+        assert bad.stat().st_mode & 0o077 == 0
         assert "Odd one." in bad.read_text()
         code, report = command(table, "--person", "nobody")
         assert (code, report["proposals"], report["problems"][0]["line"]) == (1, [], None)
