@@ -25,6 +25,8 @@ class Remote:
                 base_url=f"{url.rstrip('/')}/api/v1",
                 headers={"Authorization": f"Bearer {token}"},
                 timeout=120,
+                # Over plain HTTP, a proxy from the environment would be handed the token.
+                trust_env=url.lower().startswith("https://"),
             )
         except (httpx2.InvalidURL, UnicodeError):
             raise click.ClickException("REVIEWHUB_URL or REVIEWHUB_TOKEN is malformed.") from None

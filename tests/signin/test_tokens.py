@@ -1,4 +1,7 @@
+import threading
+from contextlib import contextmanager
 from datetime import timedelta
+from wsgiref.simple_server import make_server
 
 import pytest
 from click import ClickException
@@ -79,3 +82,28 @@ def test_a_command_sends_no_token_unencrypted_beyond_loopback(monkeypatch):
     monkeypatch.setenv("REVIEWHUB_URL", "http://reviewhub.example.com")
     with pytest.raises(ClickException, match="unencrypted"):
         Remote()
+
+
+def test_a_command_hands_no_unencrypted_token_to_a_proxy(monkeypatch):
+    asked = []
+
+    @contextmanager
+    def listening(name):
+        def answer(_environ, start_response):
+            asked.append(name)
+            start_response("200 OK", [])
+            return [b"{}"]
+
+        with make_server("127.0.0.1", 0, answer) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            yield f"http://127.0.0.1:{server.server_port}"
+            server.shutdown()
+
+    with listening("server") as url, listening("proxy") as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("REVIEWHUB_URL", url)
+        monkeypatch.setenv("REVIEWHUB_TOKEN", "secret")
+        Remote().call("GET", "/scopes")
+    assert asked == ["server"]
