@@ -28,10 +28,10 @@ REPEATED = frozenset({
     "consumer.removed", "member.changed", "account.changed", "account.password_changed",
     "account.identity_unlinked", "account.reset", "passkey.removed", "key.rotated",
     "comment.removed", "record.disputed", "record.superseded", "source.revised",
-    "account.factor_removed", "account.factor_reset",
+    "account.factor_removed", "account.factor_reset", "policy.set", "policy.retention_set",
 })  # fmt: skip
 # These need text or a signature that the log does not have, so the owners are shown them.
-SHOWN = frozenset({"record.reinstated", "policy.retention_set", "policy.set", "scope.moved"})
+SHOWN = frozenset({"record.reinstated", "scope.moved"})
 _LOGGED = REPEATED | SHOWN | {"backup.started", "installation.restored"}
 _NUMBERED_BY = {"policy.set": "version", "source.revised": "number"}
 
@@ -42,6 +42,11 @@ def is_logged(action: str, detail: Mapping[str, Any]) -> bool:
 
 
 def roles_kept(action: str, detail: Mapping[str, Any]) -> tuple[str, ...]:
+    """What the subject is left with: its roles, or its policy as `name=number`."""
+    if action == "policy.set":
+        return tuple(f"{name}={int(value)}" for name, value in detail.items() if name != "version")
+    if action == "policy.retention_set":
+        return (f"retention={detail['days'] * 86_400}",)
     if action == "account.changed":
         return tuple(name for name in ("active", "admin", "auditor") if detail[name])
     return tuple(detail["roles"]) if action == "member.changed" else ()

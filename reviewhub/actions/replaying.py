@@ -1,6 +1,6 @@
 """Repeats on a restored database what the removal log says happened after the backup.
 
-It only ever takes away, so a repeat is harmless and a gap in the log gives nobody more.
+It never grants anything, so a repeat is harmless and a gap in the log gives nobody more.
 """
 
 from collections.abc import Collection, Sequence
@@ -12,6 +12,7 @@ from reviewhub.actions.accounts import end_credentials, save_site_roles
 from reviewhub.actions.change import CHUNK, Change, SiteChange, scope_change, site_change
 from reviewhub.actions.erasures import begin_erasure, enrol
 from reviewhub.actions.keys import rotate_in
+from reviewhub.actions.later_policy import tighten_policy
 from reviewhub.actions.members import log_roles
 from reviewhub.actions.passkeys import retire_passkeys
 from reviewhub.actions.provisioning import retire_consumer
@@ -69,6 +70,11 @@ def _replay(
             outcomes = _withdraw_records(change, [each.subject_id for each in removals])
         elif first.action == "erasure.requested":
             outcomes = _erase(change, removals, erasures)
+        elif first.action.startswith("policy."):
+            # Each is applied, and the owner is told of the last.
+            restore.replayed.filter(scope_id=scope_id, action=first.action).delete()
+            whole = [tighten_policy(change, each.kept) for each in removals]
+            outcomes = {scope_id: Outcome.REPEATED if whole[-1] else Outcome.LEFT}
         else:
             outcomes = {e.subject_id: Outcome.REPEATED for e in removals if _in_scope(change, e)}
         rows = (

@@ -104,8 +104,12 @@ def build_scope(
 
 def set_policy(user: User, *, scope_id: str, policy: Mapping[str, Any]) -> None:
     with scope_change(user, scope_id, Right.OWN) as change:
-        change.scope.policy_version += 1
-        _apply_policy(change, policy)
+        revise_policy(change, policy)
+
+
+def revise_policy(change: Change, policy: Mapping[str, Any]) -> None:
+    change.scope.policy_version += 1
+    _apply_policy(change, policy)
 
 
 def policy_of(scope: Scope) -> dict[str, Any]:

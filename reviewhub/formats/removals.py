@@ -22,7 +22,7 @@ class Removal:
     scope_id: str
     subject_id: str
     related: tuple[str, ...]
-    # After a change of roles, those that the person still has.
+    # After a change of roles, those that the person still has. After one of policy, its settings.
     kept: tuple[str, ...]
 
 

@@ -30,7 +30,7 @@ WHAT_HAPPENED = {
     "record.disputed": "Disputed",
     "record.superseded": "Superseded, so it is now disputed",
     "policy.retention_set": "Retention period changed",
-    "policy.set": "Policy changed",
+    "policy.set": "Policy changed, of which only the stricter settings are repeated",
     "source.revised": "Source revised, so its records are held until it is pushed again",
     "scope.moved": "Moved to another workspace, whose copies an erasure no longer reaches",
     "comment.removed": "Comment removed",

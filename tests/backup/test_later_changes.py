@@ -5,19 +5,22 @@ from datetime import timedelta
 from reviewhub.actions.comments import add_comment, remove_comment
 from reviewhub.actions.dreams import cancel_dream
 from reviewhub.actions.erasures import erase
+from reviewhub.actions.later_policy import STRICTER
 from reviewhub.actions.records import dismiss_dispute, dispute, supersede
 from reviewhub.actions.restores import reopen
+from reviewhub.actions.retention import set_retention
+from reviewhub.actions.scopes import POLICY_FIELDS
 from reviewhub.actions.sources import Upload, revise_source, set_heartbeat
 from reviewhub.jobs.runner import run_operation
-from reviewhub.models import Restore
+from reviewhub.models import Restore, Scope
 from reviewhub.models.comments import Comment
 from reviewhub.models.records import Dispute
 from tests.support.audit import assert_audit_passes
 from tests.support.inbox import Desk
-from tests.support.world import client_of, standing_of, work
+from tests.support.world import client_of, reasons, standing_of, work
 
 
-def test_the_owner_is_shown_a_lost_policy_and_source_revision(world, back_up, move_to):
+def test_the_owner_is_shown_a_later_policy_and_source_revision(world, back_up, move_to):
     comment = add_comment(world.owner, proposal_id=world.propose().id, text="A password.")
     backup = back_up()
     remove_comment(world.owner, comment_id=comment.id)
@@ -29,10 +32,40 @@ def test_the_owner_is_shown_a_lost_policy_and_source_revision(world, back_up, mo
     shown = client_of(world.owner).get(f"/restored/{world.scope.id}/").context["replayed"]
     assert sorted((what.split(",")[0], row.outcome, name) for row, what, name in shown) == [
         ("Comment removed", "repeated", None),
-        ("Policy changed", "left", None),
+        ("Policy changed", "repeated", None),
         ("Source revised", "repeated", world.source.title),
     ]
     assert not Comment.objects.exists()
+    assert_audit_passes()
+
+
+def test_a_later_policy_holds_wherever_it_was_stricter(world, back_up, move_to):
+    revision, backup, day = world.stored(), back_up(), timedelta(days=1)
+    stricter = {
+        **dict.fromkeys(("fresh_project_rule", "fresh_fact", "fresh_preference"), 20 * day),
+        "allow_self_approval": False,
+        "require_passkey": True,
+        "personal": True,
+        "signatures_required": 2,
+        "session_cap_cents": 7,
+        "monthly_cap_cents": 70,
+    }
+    assert {*stricter, "retention"} == set(STRICTER) == set(POLICY_FIELDS)
+    world.policy(**stricter, retention=day)
+    set_retention(world.owner, scope_id=world.scope.id, days=400)
+    world.policy(fresh_fact=900 * day, require_passkey=False)
+    set_retention(world.owner, scope_id=world.scope.id, days=500)
+
+    move_to(backup)
+    work()
+    shown = client_of(world.owner).get(f"/restored/{world.scope.id}/").context["replayed"]
+    outcomes = {row.action: row.outcome for row, _, _ in shown}
+    assert outcomes == {"policy.set": "left", "policy.retention_set": "repeated"}
+    assert Scope.objects.values(*POLICY_FIELDS).get() == stricter | {"retention": 500 * day}
+    reopen(world.owner, scope_id=world.scope.id, restore_id=Restore.objects.get().id)
+    world.run(revision)
+    assert world.messages() == []
+    assert set(reasons()) == {"gate_refused"}
     assert_audit_passes()
 
 
