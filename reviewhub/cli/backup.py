@@ -1,6 +1,7 @@
-"""`backup`, `restore` and `appoint-admin`."""
+"""`backup-key`, `backup`, `restore` and `appoint-admin`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -9,34 +10,93 @@ import click
 from reviewhub.cli.installation import installation, started
 
 if TYPE_CHECKING:
+    from pyrage.x25519 import Identity, Recipient
+
     from reviewhub.models.restores import Restore
 
 _IDS_NAMED = 10
 
 
 @click.command()
+def backup_key() -> None:
+    """Print a new pair of keys for backups. Nothing is saved."""
+    from reviewhub.storage.encryption import new_key_pair
+
+    secret, public = new_key_pair()
+    click.echo(
+        "# Keep this away from the server, as in a password manager. No restore works without it.\n"
+        f"REVIEWHUB_BACKUP_SECRET_KEY={secret}\n"
+        "# Set this where `reviewhub backup` runs. It cannot read a backup.\n"
+        f"REVIEWHUB_BACKUP_PUBLIC_KEY={public}"
+    )
+
+
+def _variable(name: str) -> str:
+    from reviewhub.environment import env
+
+    try:
+        return str(env.str(name, "")).strip()
+    except (OSError, UnicodeError):
+        raise click.ClickException(f"The file in {name}_FILE cannot be read as text.") from None
+
+
+def _public_keys() -> "list[Recipient]":
+    """No key is made in passing: one that only this machine had would be lost with it."""
+    from reviewhub.storage.encryption import BadKey, public_keys_in
+
+    if not (text := _variable("REVIEWHUB_BACKUP_PUBLIC_KEY")):
+        raise click.ClickException(
+            "A backup is encrypted. Set REVIEWHUB_BACKUP_PUBLIC_KEY, which `reviewhub backup-key` "
+            "makes."
+        )
+    try:
+        return public_keys_in(text)
+    except BadKey as problem:
+        raise click.ClickException(f"Check REVIEWHUB_BACKUP_PUBLIC_KEY. {problem}") from None
+
+
+def _secret_keys() -> "list[Identity]":
+    from reviewhub.storage.encryption import BadKey, secret_keys_in
+
+    text = _variable("REVIEWHUB_BACKUP_SECRET_KEY")
+    if not text and sys.stdin.isatty():
+        text = click.prompt("The backup's secret key", hide_input=True, err=True)
+    try:
+        return secret_keys_in(text)
+    except BadKey as problem:
+        raise click.ClickException(
+            f"Give the backup's key in REVIEWHUB_BACKUP_SECRET_KEY, or at a terminal. {problem}"
+        ) from None
+
+
+@click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
-    """Save the database, files and keys to FILE. The server may keep running."""
+    """Save the database, files and keys to FILE. The server may keep running.
+
+    FILE is encrypted to REVIEWHUB_BACKUP_PUBLIC_KEY, which `backup-key` makes.
+    """
     if os.path.lexists(file):
         raise click.ClickException(f"{file} exists, and a backup replaces nothing.")
     from reviewhub.environment import data_folder, has_keys
 
     if not has_keys(data_folder()):
         raise click.ClickException(f"{data_folder()} holds no keys. Check REVIEWHUB_DATA.")
+    to = _public_keys()
     with installation():
         from reviewhub.jobs.backup import make_backup
         from reviewhub.queries.actors import COMMAND
         from reviewhub.queries.restores import removal_log_place
 
         try:
-            saved = make_backup(COMMAND, file)
+            saved = make_backup(COMMAND, file, to)
         except OSError as error:
             raise click.ClickException(f"{file} was not written: {error.strerror}.") from None
         click.echo(
             f"Saved {file}: {file.stat().st_size:,} bytes. Journal entries: {saved.entries:,}, "
-            f"files: {saved.files:,}. It holds the signing key and all text, so keep it private.\n"
-            f"A restore also needs the removal log in {removal_log_place()}, as it is by then."
+            f"files: {saved.files:,}.\n"
+            f"A restore needs the secret key of {' or '.join(map(str, to))}, "
+            f"and the removal log in {removal_log_place()}, as it is by then."
         )
     if lacking := saved.without_file:
         raise click.ClickException(
@@ -66,7 +126,11 @@ def _place(_context: click.Context, _option: click.Parameter, values: list[str])
     help="Go on although the log is lost or has gaps. Erased text may come back.",
 )
 def restore(file: BinaryIO, log_copies: list[str], without_log: bool) -> None:
-    """Restore FILE into an empty installation. Stop the old one first."""
+    """Restore FILE into an empty installation. Stop the old one first.
+
+    Asks for the backup's secret key, unless it is in REVIEWHUB_BACKUP_SECRET_KEY.
+    """
+    keys = _secret_keys()
     os.environ["REVIEWHUB_RESTORING"] = "1"
     with started():
         from django.conf import settings
@@ -75,14 +139,17 @@ def restore(file: BinaryIO, log_copies: list[str], without_log: bool) -> None:
         from reviewhub.formats.backup import InvalidBackup
         from reviewhub.jobs.restore import carry_out, plan_restore
         from reviewhub.queries.actors import COMMAND
-        from reviewhub.storage.backup_file import Backup
+        from reviewhub.storage.backup_file import reading
         from reviewhub.storage.durable import make_private_folder
 
+        # The disk that is to hold the text anyway. A refusal must not have made the data folder.
+        folder = next(x for x in (settings.DATA_DIR, *settings.DATA_DIR.parents) if x.is_dir())
         try:
-            plan = plan_restore(Backup(file), log_copies=log_copies, without_log=without_log)
-            make_private_folder(settings.DATA_DIR)
-            with only_server(), only_migration():
-                restored = carry_out(COMMAND, plan)
+            with reading(file, keys, folder=folder) as opened:
+                plan = plan_restore(opened, log_copies=log_copies, without_log=without_log)
+                make_private_folder(settings.DATA_DIR)
+                with only_server(), only_migration():
+                    restored = carry_out(COMMAND, plan)
         except (InvalidBackup, OSError) as problem:
             raise click.ClickException(str(problem)) from None
         _report(restored)
@@ -127,4 +194,4 @@ def appoint_admin(email: str) -> None:
         click.echo(f"{email} is a site admin.")
 
 
-COMMANDS: list[click.Command] = [backup, restore, appoint_admin]
+COMMANDS: list[click.Command] = [backup_key, backup, restore, appoint_admin]

@@ -1,17 +1,20 @@
 """Saves a running installation as of one moment."""
 
 import json
+import os
 import sqlite3
 from base64 import b64encode
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkstemp
+from typing import IO
 
 from django.conf import settings
 from django.utils import timezone
+from pyrage.x25519 import Recipient
 
 from reviewhub.actions.restores import begin_backup
 from reviewhub.formats import backup
@@ -39,15 +42,15 @@ def local_provider_file() -> Path:
     return Path(settings.DATA_DIR, "local-provider.sqlite3")
 
 
-def make_backup(actor: Command, path: Path) -> Saved:
-    with writing(path) as archive:
+def make_backup(actor: Command, path: Path, to: Sequence[Recipient]) -> Saved:
+    with writing(path, to) as archive:
         begin_backup(actor)
         with snapshot():
             taken_at = timezone.now()
             head = JournalHead.objects.get()
-            with _local_provider_copy(path) as copy:
+            with _local_provider_copy() as copy:
                 if copy:
-                    archive.add(backup.LOCAL_PROVIDER, pieces_of(copy.open("rb")))
+                    archive.add(backup.LOCAL_PROVIDER, pieces_of(copy))
             # Read after the moment, so that they verify everything before it.
             ring = keys().current
             archive.add(backup.KEYS, [ring.encode()])
@@ -70,18 +73,20 @@ def make_backup(actor: Command, path: Path) -> Saved:
 
 
 @contextmanager
-def _local_provider_copy(beside: Path) -> Iterator[Path | None]:
+def _local_provider_copy() -> Iterator[IO[bytes] | None]:
     """Made just after the database's moment, so it is never behind what the database confirms."""
     if not local_provider_file().exists():
         yield None
         return
-    with TemporaryDirectory(prefix=f"{beside.name}.tmp-", dir=beside.parent) as folder:
-        copy = Path(folder, "copy")
-        with ExitStack() as stack:
-            live, target = (
-                stack.enter_context(closing(sqlite3.connect(each, timeout=20)))
-                for each in (local_provider_file(), copy)
-            )
+    descriptor, name = mkstemp(prefix="backup.tmp-", dir=settings.DATA_DIR)
+    with os.fdopen(descriptor, "rb") as copy:
+        with (
+            closing(sqlite3.connect(name)) as target,
+            closing(sqlite3.connect(local_provider_file(), timeout=20)) as live,
+        ):
+            # Nameless before it has text, so a killed backup leaves nothing that erasure misses.
+            target.execute("PRAGMA journal_mode=OFF")
+            Path(name).unlink()
             live.backup(target)
         yield copy
 

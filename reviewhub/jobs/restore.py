@@ -135,8 +135,10 @@ def _place_files(backup: Backup) -> None:
     store, provider = files(), local_provider_file()
     for folder in _FOLDERS:
         store.remove_folder(folder)
-    for leftover in provider.parent.glob(f"{provider.name}*"):
-        leftover.unlink()
+    # Not any name that begins so: an operator may have moved the old file aside.
+    for ending in ("", "-wal", "-shm", "-journal", ".tmp-*"):
+        for leftover in provider.parent.glob(provider.name + ending):
+            leftover.unlink()
     if LOCAL_PROVIDER in backup.names:
         write_once(provider, pieces_of(backup.open(LOCAL_PROVIDER)))
 

@@ -1,17 +1,20 @@
-"""A backup's container: a ZIP file of a few large parts, each streamed and hashed."""
+"""A backup's container: an encrypted ZIP file of a few large parts, each streamed and hashed."""
 
 import hashlib
 import os
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
+from pyrage.x25519 import Identity, Recipient
+
 from reviewhub.formats.backup import MANIFEST, InvalidBackup, Manifest, NewerBackup, Part
 from reviewhub.storage.durable import sync_folder
+from reviewhub.storage.encryption import Undecryptable, decrypt, encrypting
 from reviewhub.storage.files import PIECE_BYTES
 
 _MAX_MANIFEST_BYTES = 10_000_000
@@ -34,12 +37,15 @@ class BackupWriter:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[BackupWriter]:
+def writing(path: Path, keys: Sequence[Recipient]) -> Iterator[BackupWriter]:
     """The file is private, appears whole or not at all, and replaces none."""
     descriptor, temporary = tempfile.mkstemp(prefix=f"{path.name}.tmp-", dir=path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
-            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            with (
+                encrypting(file, keys) as plain,
+                ZipFile(plain, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+            ):
                 yield BackupWriter(archive)
             file.flush()
             os.fsync(descriptor)
@@ -82,3 +88,17 @@ class Backup:
             digest.update(piece)
         if digest.hexdigest() != part.sha256:
             raise ValueError(f"{part.name} does not match its SHA-256")
+
+
+@contextmanager
+def reading(file: IO[bytes], keys: Sequence[Identity], *, folder: Path) -> Iterator[Backup]:
+    """A ZIP file is read out of order, so it is decrypted first, to a nameless file in `folder`."""
+    with tempfile.TemporaryFile(dir=folder) as plain:
+        try:
+            decrypt(file, keys, plain)
+        except Undecryptable as problem:
+            raise InvalidBackup(
+                f"This is not a backup for that key, or it is damaged or cut short: {problem}."
+            ) from None
+        plain.flush()
+        yield Backup(plain)

@@ -10,6 +10,7 @@ from django.db import connection
 from reviewhub.jobs.backup import make_backup
 from reviewhub.queries.actors import COMMAND
 from reviewhub.queries.restores import removal_log_place
+from tests.support.backup_keys import SECRET, TO
 from tests.support.server import Server, scratch_database
 
 
@@ -36,7 +37,12 @@ def elsewhere(tmp_path):
         def make():
             url = os.environ.get("DATABASE_URL", "")
             url = url and stack.enter_context(scratch_database(url))
-            return Elsewhere(tmp_path / f"new{next(numbers)}", DATABASE_URL=url, REDIS_URL="")
+            return Elsewhere(
+                tmp_path / f"new{next(numbers)}",
+                DATABASE_URL=url,
+                REDIS_URL="",
+                REVIEWHUB_BACKUP_SECRET_KEY=SECRET,
+            )
 
         yield make
 
@@ -47,7 +53,7 @@ def back_up(tmp_path):
 
     def make():
         path = tmp_path / f"backup{next(numbers)}"
-        make_backup(COMMAND, path)
+        make_backup(COMMAND, path, TO)
         return path
 
     return make

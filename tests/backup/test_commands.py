@@ -1,21 +1,29 @@
 """`backup` and `restore` as processes, and the file between them."""
 
 import json
+import os
+import pty
+import re
 import subprocess
+import termios
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from io import BytesIO
 from itertools import count
 from urllib.parse import urlsplit
 from zipfile import ZipFile
 
+import pyrage
 from django.apps import apps
 from django.db import connection
 
 from benchmarks.client import Client
 from reviewhub.queries.dump import TRANSIENT, dump_table, saved_models
 from reviewhub.queries.restores import removal_log_place
+from reviewhub.storage.encryption import new_key_pair
 from tests.support.audit import assert_audit_passes
+from tests.support.backup_keys import SECRET, TO
 from tests.support.server import Server, wait_for
 from tests.support.world import client_of, from_another_thread
 
@@ -23,16 +31,18 @@ from tests.support.world import client_of, from_another_thread
 TOUCHED = {"Entry", "Mention", "JournalHead", "Scope", "Operation", "Restore", "RemovalBatch"}
 
 
-def parts_of(backup):
-    with ZipFile(backup) as archive:
+def parts_of(backup, secret=SECRET):
+    plain = pyrage.decrypt(backup.read_bytes(), [pyrage.x25519.Identity.from_str(secret)])
+    with ZipFile(BytesIO(plain)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
 
 def edited(backup, name, change):
     parts, copy = parts_of(backup), backup.with_name("edited")
-    with ZipFile(copy, "w") as archive:
+    with ZipFile(plain := BytesIO(), "w") as archive:
         for each, data in parts.items():
             archive.writestr(each, change(data) if each == name else data)
+    copy.write_bytes(pyrage.encrypt(plain.getvalue(), TO))
     return copy
 
 
@@ -89,7 +99,35 @@ def test_what_cannot_be_restored_changes_nothing(world, back_up, elsewhere):
         changed = edited(backup, "manifest", lambda data, o=old, n=newer: data.replace(o, n))
         assert "A newer ReviewHub" in new.refusal(changed, *log)
     assert "--without-removal-log" in new.refusal(backup)
+    for secret, why in (
+        (new_key_pair()[0], "not a backup for that key"),
+        ("", "Give the backup's"),
+    ):
+        new.environment["REVIEWHUB_BACKUP_SECRET_KEY"] = secret
+        assert why in new.refusal(backup, *log)
     assert not new.data.exists()
+
+
+def test_the_key_can_be_typed_and_a_file_that_was_moved_aside_stays(world, back_up, elsewhere):
+    backup, new = back_up(), elsewhere()
+    del new.environment["REVIEWHUB_BACKUP_SECRET_KEY"]
+    new.data.mkdir()
+    (aside := new.data / "local-provider.sqlite3.old").write_text("Kept.")
+    keyboard, terminal = pty.openpty()
+    command = [new.programs / "reviewhub", "restore", backup, "--removal-log", removal_log_place()]
+    # In a session of its own, it cannot ask at the terminal of whoever runs the tests.
+    options = {"stdin": terminal, "stderr": subprocess.PIPE, "start_new_session": True}
+    with subprocess.Popen(command, env=new.environment, **options) as process:
+        said = b""
+        while b"key:" not in said and (more := process.stderr.read1()):
+            said += more
+        wait_for(lambda: not termios.tcgetattr(terminal)[3] & termios.ECHO)
+        # Turning the echo off discards what was typed before.
+        os.write(keyboard, f"{SECRET}\n".encode())
+        assert process.wait(300) == 0, said + process.stderr.read()
+    os.close(keyboard)
+    os.close(terminal)
+    assert aside.read_text() == "Kept."
 
 
 def test_a_killed_restore_of_an_older_backup_serves_nothing_until_rerun(
@@ -124,13 +162,25 @@ def test_a_running_sqlite_server_is_backed_up_and_served_from_elsewhere(tmp_path
         with closing(Client(old.url)) as owner:
             account = {"name": "Owner", "email": "owner@example.com", "password": "correct horse"}
             owner.submit(owner.get(urlsplit(old.first_link).path), **account)
+        assert "reviewhub backup-key" in old.command("backup", backup).stderr
+        (key_file := tmp_path / "key").write_text(old.command("backup-key").stdout)
+        secret, public = re.findall(r"_KEY=(\S+)", key_file.read_text())
+        old.environment["REVIEWHUB_BACKUP_PUBLIC_KEY"] = secret
+        refusal = old.command("backup", backup).stderr
+        assert "begins with age1" in refusal
+        assert secret not in refusal
+        old.environment["REVIEWHUB_BACKUP_PUBLIC_KEY"] = f"{new_key_pair()[1]},{public}"
         assert old.command("backup", backup).returncode == 0
         assert "replaces nothing" in old.command("backup", backup).stderr
     assert backup.stat().st_mode & 0o077 == 0
     assert [each.name for each in tmp_path.glob("backup*")] == ["backup"]
-    assert json.loads(parts_of(backup)["manifest"])["format"] == "reviewhub-backup/v1"
+    assert not list(old.data.glob("backup*"))
+    assert backup.read_bytes().startswith(b"age-encryption.org/v1\n")
+    assert json.loads(parts_of(backup, secret)["manifest"])["format"] == "reviewhub-backup/v1"
 
     new = elsewhere()
+    del new.environment["REVIEWHUB_BACKUP_SECRET_KEY"]
+    new.environment["REVIEWHUB_BACKUP_SECRET_KEY_FILE"] = str(key_file)
     new.restore(backup, "--removal-log", old.data / "removals")
     new.start()
     try:
@@ -145,3 +195,5 @@ def test_a_running_sqlite_server_is_backed_up_and_served_from_elsewhere(tmp_path
         new.stop()
     assert new.command("audit").stdout.startswith("Intact")
     assert "Traceback" not in new.log
+    written = [*old.data.rglob("*"), *new.data.rglob("*"), old.data, new.data]
+    assert [each for each in written if each.stat().st_mode & 0o077] == []

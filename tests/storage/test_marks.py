@@ -19,6 +19,7 @@ from reviewhub.storage.files import FileStore
 from reviewhub.storage.marked import Marked, Unmarked
 from reviewhub.storage.volume import Volume
 from tests.support.audit import assert_audit_passes
+from tests.support.backup_keys import TO
 from tests.support.files import snapshot_path
 from tests.support.server import Server
 from tests.support.world import reasons, standing_of, work
@@ -99,7 +100,7 @@ def test_erasures_and_writes_wait_for_the_volume_and_a_backup_refuses(world, tmp
         assert (erasure.finished_at, reasons()) == (None, [])
         assert "not mounted" in Operation.objects.get(kind=Operation.Kind.ERASE).note
         with pytest.raises(Unmarked):
-            make_backup(COMMAND, tmp_path / "backup")
+            make_backup(COMMAND, tmp_path / "backup", TO)
     assert snapshot.exists()
     work()
     erasure.refresh_from_db()
