@@ -30,6 +30,7 @@ def _costing(pids: list[int], cost: Cost) -> Iterator[None]:
         yield
         cost["seconds"] = round(time.perf_counter() - began, 2)
     cost |= {"peak_mib": peak.mib, "growth_mib": round(peak.mib - peak.before, 1)}
+    cost["cpu_seconds"] = peak.cpu_seconds
 
 
 @contextmanager

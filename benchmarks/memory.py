@@ -1,4 +1,4 @@
-"""The resident memory of processes, with their children."""
+"""The resident memory and CPU time of processes."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -23,6 +23,7 @@ def resident_mib(pids: Iterable[int]) -> float:
 class Peak:
     before: float
     mib: float
+    cpu_seconds: float = 0
 
 
 @contextmanager
@@ -32,12 +33,16 @@ def watching(pids: Iterable[int]) -> Iterator[Peak]:
     def now() -> float:
         return round(sum(int(each.memory_info().rss) for each in processes) / 2**20, 1)
 
-    peak = Peak(now(), now())
+    def cpu_seconds() -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+    peak, cpu_before = Peak(now(), now()), cpu_seconds()
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
             while not done.wait(_SAMPLE_SECONDS):
                 peak.mib = max(peak.mib, now())
+                peak.cpu_seconds = round(cpu_seconds() - cpu_before, 2)
 
     watcher = threading.Thread(target=watch)
     watcher.start()
