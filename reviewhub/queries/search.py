@@ -22,9 +22,9 @@ MAX_LIMIT = 200
 # The index knows words, not their order. A page ends early after this many rounds of checking.
 _ROUNDS = 5
 _RECENT = 1_000
-_FURTHER = 40_000
-# A match fetched through GIN costs about as much as this many entries read in order.
-_GIN_DEARER = 5
+# On PostgreSQL each entry is also indexed by its age: its ID divided by this, as a label.
+_IDS_OF_AN_AGE = 8192
+_MOST_AGES = 32
 _FEW_SCOPES = 50
 _END = 2**62
 
@@ -102,12 +102,6 @@ def search(
     return Results([hit for _, hit in found], str(before))
 
 
-def _ids(sql: str, *parameters: Any) -> list[int]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return [row[0] for row in cursor]
-
-
 def _expression(
     scopes: list[str], terms: Sequence[str], kinds: list[str], syntax: tuple[str, str, str]
 ) -> str:
@@ -121,13 +115,13 @@ def _expression(
 def _sqlite_matches(
     scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
 ) -> list[int]:
-    return _ids(
-        "SELECT rowid FROM search_index WHERE search_index MATCH %s AND rowid < %s"
-        " ORDER BY rowid DESC LIMIT %s",
-        _expression(scopes, terms, kinds, ('"', " AND ", " OR ")),
-        before,
-        limit,
-    )
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT rowid FROM search_index WHERE search_index MATCH %s AND rowid < %s"
+            " ORDER BY rowid DESC LIMIT %s",
+            [_expression(scopes, terms, kinds, ('"', " AND ", " OR ")), before, limit],
+        )
+        return [row[0] for row in cursor]
 
 
 # Written as in `first_ids`, so that each scope's entries are read in order from their index.
@@ -137,65 +131,74 @@ _NEWEST_OF_EACH = """SELECT id, terms FROM reviewhub_searchentry WHERE id = ANY(
         ORDER BY scope_id DESC, id DESC LIMIT (SELECT %(depth)s)
     )) FROM unnest(%(scopes)s::text[]) AS one ORDER BY 1 DESC LIMIT %(depth)s))"""
 _NEWEST_OF_ANY = """SELECT id, terms FROM reviewhub_searchentry
-    WHERE scope_id = ANY(%(scopes)s) AND id < %(before)s ORDER BY id DESC LIMIT %(depth)s"""
+    WHERE scope_id = ANY(%(scopes)s::text[]) AND id < %(before)s ORDER BY id DESC LIMIT %(depth)s"""
+_AMONG_NEWEST = """SELECT count(*), min(id), max(id), (array_agg(id ORDER BY id DESC) FILTER (
+    WHERE terms || ' ' LIKE ALL(%(terms)s) AND terms LIKE ANY(%(kinds)s)))[:%(limit)s]
+    FROM ({newest}) AS newest"""
+
+# Exactly the expression of the GIN index.
+_INDEXED = (
+    "array_to_tsvector(array_append(string_to_array(terms, ' '),"
+    f" '_' || (id / {_IDS_OF_AN_AGE})::text))"
+)
+# Materialised, or the planner could walk the IDs and work out that expression for every entry.
+_THROUGH_GIN = f"""WITH
+    of_ages AS MATERIALIZED (SELECT id, scope_id FROM reviewhub_searchentry
+        WHERE {_INDEXED} @@ %(words)s::tsquery AND {_INDEXED} @@ %(ages)s::tsquery),
+    of_any_age AS MATERIALIZED (SELECT id, scope_id FROM reviewhub_searchentry
+        WHERE {_INDEXED} @@ %(words)s::tsquery),
+    near AS (SELECT id FROM of_ages
+        WHERE scope_id = ANY(%(scopes)s::text[]) AND id < %(before)s)
+    SELECT id FROM near UNION ALL
+    SELECT id FROM of_any_age WHERE scope_id = ANY(%(scopes)s::text[]) AND id < %(far)s
+        AND %(far)s > 0 AND (SELECT count(*) FROM near) < %(limit)s
+    ORDER BY id DESC LIMIT %(limit)s"""  # noqa: S608
 
 
-def _among_newest(
-    depth: int, scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
-) -> tuple[list[int], bool]:
-    """The matches among that many entries, and whether there is no need to look further."""
-    newest = _NEWEST_OF_EACH if len(scopes) <= _FEW_SCOPES else _NEWEST_OF_ANY
+def _postgresql_matches(
+    scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
+) -> list[int]:
+    """GIN gathers every match before it can sort, so it is asked for no more than is needed.
+
+    The scopes' newest entries hold a page of any common word, and all that a small scope has.
+    Next come the matches of the nearest ages, and only if those are too few, all the rest.
+    """
+    few = len(scopes) <= _FEW_SCOPES
+    # The driver takes longer to write out a list of hundreds than the query takes.
+    listed = f"{{{','.join(scopes)}}}"
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT count(*), (array_agg(id ORDER BY id DESC) FILTER (WHERE"  # noqa: S608
-            " terms || ' ' LIKE ALL(%(terms)s) AND terms LIKE ANY(%(kinds)s)))[:%(limit)s]"
-            f" FROM ({newest}) AS newest",
+            _AMONG_NEWEST.format(newest=_NEWEST_OF_EACH if few else _NEWEST_OF_ANY),
             {
-                "depth": depth,
-                "scopes": scopes,
+                "depth": _RECENT,
+                "scopes": listed,
                 "terms": [f"% {term} %" for term in terms],
                 "kinds": [f"{kind} %" for kind in kinds] or ["%"],
                 "before": before,
                 "limit": limit,
             },
         )
-        read, found = cursor.fetchone()
-    return found or [], read < depth or len(found or []) == limit
-
-
-def _entry_count() -> int:
-    """At most."""
-    return _ids("SELECT max(id) FROM reviewhub_searchentry")[0]
-
-
-def _postgresql_matches(
-    scopes: list[str], terms: Sequence[str], kinds: list[str], before: int, limit: int
-) -> list[int]:
-    """GIN gathers every match before it can sort, so the scopes' newest entries are tried first.
-
-    They hold a page of any common word, and all that a small scope has.
-    """
-    found, complete = _among_newest(_RECENT, scopes, terms, kinds, before, limit)
-    # At the rate seen so far, this many entries hold the page with some to spare.
-    depth = 3 * _RECENT * limit // max(2 * len(found), 1)
-    if not complete and depth <= _FURTHER:
-        through_gin = len(found) * _entry_count() // _RECENT
-        if through_gin * _GIN_DEARER > depth:
-            found, complete = _among_newest(depth, scopes, terms, kinds, before, limit)
-    if complete:
-        return found
-    # GIN tries each label on each match, so many scopes are quicker compared by their column.
-    return _ids(
-        "WITH found AS MATERIALIZED (SELECT id, scope_id FROM reviewhub_searchentry"
-        " WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ %s::tsquery)"
-        " SELECT id FROM found WHERE scope_id = ANY(%s) AND id < %s ORDER BY id DESC LIMIT %s",
-        _expression(
-            scopes if len(scopes) <= _FEW_SCOPES else [], terms, kinds, ("'", " & ", " | ")
-        ),
-        scopes,
-        before,
-        limit,
-    )
+        read, oldest, newest, matches = cursor.fetchone()
+        found: list[int] = matches or []
+        if read < _RECENT or len(found) == limit:
+            return found
+        # At the rate seen so far, this many IDs hold the page twice over.
+        span = 2 * limit * (newest + 1 - oldest) // max(len(found), 1)
+        ages = range(max(oldest - span, 0) // _IDS_OF_AN_AGE, oldest // _IDS_OF_AN_AGE + 1)
+        ages = ages[-_MOST_AGES:]
+        cursor.execute(
+            _THROUGH_GIN,
+            {
+                # GIN tries each label on each match, so many scopes are compared by their column.
+                "words": _expression(scopes if few else [], terms, kinds, ("'", " & ", " | ")),
+                "ages": " | ".join(f"'{label(str(age))}'" for age in ages),
+                "scopes": listed,
+                "before": oldest,
+                "far": ages.start * _IDS_OF_AN_AGE,
+                "limit": limit - len(found),
+            },
+        )
+        return found + [row[0] for row in cursor]
 
 
 _RECORD = "proposal__revision__record__"

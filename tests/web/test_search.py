@@ -1,11 +1,13 @@
 import pytest
+from django.db import connection
+from django.db.models import F
 
 from reviewhub.actions.drafting import Draft
 from reviewhub.actions.erasures import erase
 from reviewhub.actions.proposals import edit_proposal, propose_rules
 from reviewhub.actions.records import renew_now
 from reviewhub.actions.sources import Upload, revise_source
-from reviewhub.models.search import ClaimKey
+from reviewhub.models.search import ClaimKey, SearchEntry
 from reviewhub.queries.search import search
 from tests.support.traces import traces
 from tests.support.world import client_of, work
@@ -98,6 +100,7 @@ def test_a_source_opens_at_its_passage(world):
 
 @pytest.mark.parametrize(("recent", "few"), [(5, 50), (5, 0), (1_000, 50)])
 def test_pages_miss_nothing_and_stay_inside_the_readers_scopes(world, monkeypatch, recent, few):
+    monkeypatch.setattr("reviewhub.queries.search._MOST_AGES", 3)
     monkeypatch.setattr("reviewhub.queries.search._FEW_SCOPES", few)
     monkeypatch.setattr("reviewhub.queries.search._RECENT", recent)
     rules = (f"- Rule {n} is {'red wine' if n % 20 == 0 else 'wine red'}.\n" for n in range(60))
@@ -105,6 +108,10 @@ def test_pages_miss_nothing_and_stay_inside_the_readers_scopes(world, monkeypatc
     made = [each.id for each in propose_rules(world.contributor, source_id=source.id).created]
     elsewhere = world.another()
     hidden = elsewhere.propose("Red wine", source=elsewhere.add_source("Red wine"))
+
+    if connection.vendor == "postgresql":
+        # Two entries to an age, so that a page takes some from each step.
+        SearchEntry.objects.update(id=F("id") * 4096 + 2**30)
 
     def pages(text, limit):
         ids, after = [], ""
@@ -114,7 +121,8 @@ def test_pages_miss_nothing_and_stay_inside_the_readers_scopes(world, monkeypatc
             if not after:
                 return ids
 
-    assert pages("wine", 7) == made[::-1]
+    assert pages("wine", 7) == pages("wine", 20) == made[::-1]
+    assert pages("rule 3", 7) == [made[3]]
     assert pages('"red wine"', 1) == made[::20][::-1]
     client = client_of(world.contributor)
     first = client.get("/search/?q=wine")
