@@ -1,12 +1,13 @@
 """Reading the journal: who sees what, and filters whose cost does not grow with it."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
-from django.db.models import Q, QuerySet, TextField
+from django.db import connection
+from django.db.models import BooleanField, F, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
 from reviewhub.models import Entry
@@ -75,6 +76,18 @@ def unindexed(column: str) -> Cast:
     return Cast(column, TextField())
 
 
+def one_of(column: str, values: Collection[str]) -> Q:
+    """`__in`, for many IDs. Hundreds of parameters take longer to prepare than to run."""
+    if connection.vendor == "sqlite" or len(values) <= 1:
+        return Q(**{f"{column}__in": values})
+    return Q(_InArray(F(column), Value(" ".join(values))))
+
+
+class _InArray(Func):
+    template, arg_joiner = "%(expressions)s, ' '))", " = ANY(string_to_array("
+    output_field = BooleanField()
+
+
 @dataclass(frozen=True)
 class Reader:
     """Members see their scopes' entries whole. A site role sees all headers, and site events."""
@@ -128,12 +141,12 @@ def search(reader: Reader, wanted: Filter, limit: int, before: int = _END) -> li
     def among(rows: QuerySet[Any], path: str = "") -> QuerySet[Any]:
         aliases = {f"its_{name}": unindexed(path + name) for name in allowed}
         aliased: QuerySet[Any] = rows.alias(**aliases)
-        return aliased.filter(**{f"its_{k}__in": v for k, v in allowed.items()})
+        return aliased.filter(*(one_of(f"its_{name}", values) for name, values in allowed.items()))
 
     if wanted.terms:
         for term in wanted.terms:
             named = Mention.objects.filter(
-                Q(in_detail=False) | Q(entry__scope_id__in=reader.whole),
+                Q(in_detail=False) | one_of("entry__scope_id", reader.whole),
                 key=key_of(term),
                 entry__gte=span[0],
                 entry__lte=span[1],
@@ -144,7 +157,7 @@ def search(reader: Reader, wanted: Filter, limit: int, before: int = _END) -> li
     elif wanted.record_id:
         ways = [among(entries.filter(record_id=wanted.record_id)).values_list("index", flat=True)]
     else:
-        matching = entries.filter(**{f"{name}__in": values for name, values in allowed.items()})
+        matching = entries.filter(*(one_of(name, values) for name, values in allowed.items()))
         ways = [matching.values_list("index", flat=True)]
     newest = sorted({index for way in ways for index in way[:limit]}, reverse=True)[:limit]
     found = lines_of(Entry.objects.filter(index__in=newest).order_by("-index"))

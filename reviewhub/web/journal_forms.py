@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.forms.utils import flatatt
 from django.http import QueryDict
 from django.utils.html import format_html
@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 
 from reviewhub.models import Entry, Person, Scope
 from reviewhub.queries.actors import COMMAND, SYSTEM
-from reviewhub.queries.journal import Filter, Reader
+from reviewhub.queries.journal import Filter, Reader, one_of
 from reviewhub.queries.mentions import TERM
 from reviewhub.queries.people import names_of
 from reviewhub.queries.sentences import SENTENCES
@@ -78,15 +78,15 @@ class Query(Form):
 
     def __init__(self, data: QueryDict, reader: Reader) -> None:
         super().__init__(data, label_suffix="")
+        self.in_many = len(reader.scopes) > MOST_OFFERED
         if "scope" in self.fields:
-            scopes = (
-                Scope.objects.all() if reader.site else Scope.objects.filter(id__in=reader.scopes)
-            )
+            scopes = Scope.objects.filter(Q() if reader.site else one_of("id", reader.scopes))
             self.offer("scope", scopes, "name")
 
     def offer(self, field: str, rows: QuerySet[Any], typed_as: str) -> None:
-        ids = list(rows.values_list("id", flat=True)[: MOST_OFFERED + 1])
-        if len(ids) > MOST_OFFERED:
+        """As a list where that is short. Finding the people of many scopes would be slow."""
+        ids = [] if self.in_many else list(rows.values_list("id", flat=True)[: MOST_OFFERED + 1])
+        if self.in_many or len(ids) > MOST_OFFERED:
             self.fields[field] = Named(field.title(), rows, typed_as)
             return
         named = dict(rows.values_list("id", "name")) if rows.model is Scope else names_of(ids)
@@ -114,7 +114,7 @@ class JournalQuery(Query):
         people = Person.objects.all()
         if not reader.site:
             # Past and present members, and the admins who have acted there.
-            entries = Entry.objects.filter(scope_id__in=reader.scopes)
+            entries = Entry.objects.filter(one_of("scope_id", reader.scopes))
             members = entries.filter(action="member.changed").values("subject_id")
             admins = people.filter(Exists(entries.filter(actor_id=OuterRef("id"))), is_admin=True)
             people = people.filter(id__in=members.union(admins.values("id")))

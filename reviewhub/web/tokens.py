@@ -1,11 +1,15 @@
 """A scope's API tokens."""
 
+from html import escape
+from typing import Any
+
 from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.urls import path, reverse
+from django.utils.safestring import SafeString
 
 from reviewhub.actions.tokens import (
     DEFAULT_DAYS,
@@ -30,12 +34,24 @@ from reviewhub.web.tags import spelled
 MOST_SCOPES_OFFERED = 200
 
 
+class QuickCheckboxes(forms.CheckboxSelectMultiple):
+    """Django renders three templates for each box, which would take most of the page's time."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        boxes = "".join(
+            f'<div><label><input type="checkbox" name="{name}" value="{escape(key)}"'
+            f"{' checked' if key in (value or ()) else ''}> {escape(str(label))}</label></div>"
+            for key, label in self.choices
+        )
+        return SafeString(f'<div id="{attrs["id"]}">{boxes}</div>')
+
+
 class TokenForm(Form):
     name = forms.CharField(max_length=100, help_text="Reviewers see it beside what it proposes.")
     rights = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, initial=DEFAULT_RIGHTS)
     consumer = forms.ChoiceField(label="Fetches as", required=False)
     also = forms.MultipleChoiceField(
-        label="Also in these scopes", required=False, widget=forms.CheckboxSelectMultiple
+        label="Also in these scopes", required=False, widget=QuickCheckboxes
     )
     days = forms.IntegerField(
         label="Days until it expires", min_value=1, max_value=MOST_DAYS, initial=DEFAULT_DAYS
@@ -54,7 +70,7 @@ class TokenForm(Form):
                 and (right != TokenRight.CREATE_SCOPES or user.person.is_admin)
             ],
             "consumer": [("", "Nobody"), *((n, spelled(n)) for n in names)] if names else [],
-            "also": [(each.id, spelled(each.name)) for each in others],
+            "also": [(key, spelled(name)) for key, name in others.values_list("id", "name")],
         }
         for name, offered in choices.items():
             field = self.fields[name]

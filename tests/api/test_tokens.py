@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from reviewhub.actions.accounts import accept_invitation, change_account
 from reviewhub.actions.members import set_roles
@@ -133,3 +134,17 @@ def test_an_application_serves_a_customer_from_a_template(world):
     assert Entry.objects.get(action="scope.withdrawn").actor_id == app.id
     work()
     assert_audit_passes()
+
+
+def test_the_form_offers_other_scopes_and_keeps_those_ticked(world):
+    workspace, owner = world.scope.workspace, world.owner.person
+    first, second = (
+        create_scope(COMMAND, name=name, workspace=workspace, owner=owner) for name in ("<a>", "b")
+    )
+    url, client = f"/scopes/{world.scope.id}/tokens/", client_of(world.owner)
+    typed = {"rights": ["propose"], "also": [second.id], "days": 1}
+    boxes = LexborHTMLParser(client.post(url, typed).text).css("[name=also]")
+    shown = [(e.attrs["value"], e.parent.text().strip(), "checked" in e.attrs) for e in boxes]
+    assert shown == [(first.id, "<a>", False), (second.id, "b", True)]
+    token = client.post(url, typed | {"name": "Editor"}).context["made"].token
+    assert {each.scope_id for each in token.grants.all()} == {world.scope.id, second.id}
