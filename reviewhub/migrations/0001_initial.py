@@ -5,6 +5,24 @@ import django.utils.timezone
 import reviewhub.models.fields
 from django.conf import settings
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import ProjectState
+
+
+class AllAtOnce(migrations.SeparateDatabaseAndState):
+    """One by one, each step would rebuild most models and many tables, which takes seconds."""
+
+    reversible = False
+
+    def state_forwards(self, app_label: str, state: ProjectState) -> None:
+        vars(state).pop("apps", None)
+        super().state_forwards(app_label, state)
+
+    def database_forwards(
+        self, app_label: str, editor: BaseDatabaseSchemaEditor, _: ProjectState, state: ProjectState
+    ) -> None:
+        for model in state.apps.get_app_config(app_label).get_models():
+            editor.create_model(model)
 
 
 class Migration(migrations.Migration):
@@ -12,7 +30,7 @@ class Migration(migrations.Migration):
 
     dependencies = []
 
-    operations = [
+    steps = [
         migrations.CreateModel(
             name="Person",
             fields=[
@@ -2832,3 +2850,4 @@ class Migration(migrations.Migration):
             ),
         ),
     ]
+    operations = [AllAtOnce(state_operations=steps)]
