@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewhub.actions.bulk import insert_objects, insert_rows
@@ -15,6 +16,7 @@ from reviewhub.formats.removals import Removal
 from reviewhub.models import Entry, JournalHead, Scope
 from reviewhub.models.journal import Mention
 from reviewhub.queries.actors import Actor
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.mentions import key_of, terms_of_detail, terms_of_header
 from reviewhub.queries.refusals import Stale
 
@@ -36,13 +38,18 @@ class Event(NamedTuple):
     detail: dict[str, Any]
 
 
+@compiled
+def _lock_head() -> QuerySet[JournalHead]:
+    return JournalHead.objects.select_for_update()
+
+
 def append(actor: Actor, events: Sequence[Event]) -> None:
     if not events:
         return
     _refuse_if_frozen({each.scope_id for each in events if each.action in WAYS_OUT})
     plain = [for_journal(event.detail) for event in events]
     details = [(seal_detail(each), terms_of_detail(each)) for each in plain]
-    head = JournalHead.objects.select_for_update().get()
+    [head] = _lock_head()
     frontier = Frontier(head.size, head.peaks)
     now = timezone.now()
     entries = []

@@ -1,5 +1,6 @@
 """Starts Django for the commands that need it. They import the rest only afterwards."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -20,6 +21,8 @@ def started() -> Iterator[None]:
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reviewhub.settings")
     os.umask(0o077)
+    # At Python's 700, a start or an import spends long looking for cycles.
+    gc.set_threshold(20_000)
     try:
         django.setup()
     except (StorageError, OSError, ImproperlyConfigured) as error:

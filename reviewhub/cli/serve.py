@@ -91,12 +91,14 @@ def _serve(listener: socket.socket, *, sample: bool) -> None:
     from waitress.server import create_server
 
     from reviewhub.actions.sample import add_sample
+    from reviewhub.cli.foreground import Foreground
     from reviewhub.cli.worker import embedded_worker
     from reviewhub.environment import note_url
     from reviewhub.queries.actors import COMMAND
     from reviewhub.web.proxy import behind
 
-    app: WSGIApplication = get_wsgi_application()
+    pages = Foreground(get_wsgi_application())
+    app: WSGIApplication = pages
     proxy: dict[str, Any] = {}
     if settings.BEHIND_PROXY:
         app = behind(settings.TRUSTED_PROXIES, app)
@@ -114,7 +116,7 @@ def _serve(listener: socket.socket, *, sample: bool) -> None:
     # Either signal lets the worker finish what it has begun, and is no failure.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
-    with nullcontext() if settings.REDIS_URL else embedded_worker():
+    with nullcontext() if settings.REDIS_URL else embedded_worker(pages.give_way):
         if sample:
             add_sample(COMMAND)
         _announce()

@@ -38,6 +38,7 @@ class QueuePool(BasePool):
     body_can_be_buffer = True
     signal_safe = False
     threads: Mapping[Queue, int]
+    before_write: Callable[[], None]
 
     def on_start(self) -> None:
         self._executors = {
@@ -46,9 +47,14 @@ class QueuePool(BasePool):
 
     def on_apply(self, target: Any, args: Any, kwargs: Any, **options: Any) -> None:
         _name, _id, request, *_ = args
-        self._executors[request["delivery_info"]["routing_key"]].submit(
-            apply_target, target, args, kwargs, options["callback"], options["accept_callback"]
-        )
+        queue = request["delivery_info"]["routing_key"]
+
+        def run() -> None:
+            if queue == Queue.WRITES:
+                self.before_write()
+            apply_target(target, args, kwargs, options["callback"], options["accept_callback"])
+
+        self._executors[queue].submit(run)
 
     def on_stop(self) -> None:
         # What has not begun is still due in the database, where the sweep finds it.
@@ -92,14 +98,17 @@ app.steps["consumer"].add(Heartbeat)
 
 @contextmanager
 def running_worker(
-    threads: Mapping[Queue, int], ready: Callable[[], object]
+    threads: Mapping[Queue, int],
+    ready: Callable[[], object],
+    before_write: Callable[[], None] = lambda: None,
 ) -> Iterator[threading.Thread]:
     """Calls `ready` once it has reached the broker. Its thread ends early only if it has failed."""
     sys.setswitchinterval(SWITCH_SECONDS)
+    options = {"threads": threads, "before_write": staticmethod(before_write)}
     worker: Any = app.WorkController(
         hostname=f"{os.getpid()}@{socket.gethostname()}",
         queues=[queue.value for queue in threads],
-        pool_cls=type("QueuePool", (QueuePool,), {"threads": threads}),
+        pool_cls=type("QueuePool", (QueuePool,), options),
         concurrency=sum(threads.values()),
         # With a limit, one queue's messages could use it up and keep another's out.
         prefetch_multiplier=0,

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
@@ -68,11 +68,11 @@ def worker(threads: dict[Queue, int]) -> None:
 
 
 @contextmanager
-def embedded_worker() -> Iterator[None]:
+def embedded_worker(before_write: Callable[[], None]) -> Iterator[None]:
     from reviewhub.cli.threads import running_worker
 
     ready = threading.Event()
-    with running_worker(EMBEDDED_THREADS, ready.set):
+    with running_worker(EMBEDDED_THREADS, ready.set, before_write):
         # A worker that fails to start says nothing.
         if not ready.wait(START_SECONDS):
             raise click.ClickException("The worker did not start.")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import chain
 from typing import Any
 
 from django.db import connection
@@ -100,10 +101,12 @@ def _holders(digests: Collection[int], limit: int, deep: Collection[int]) -> dic
         for signed, most in (("true", SIGNED_PER_EXACT_KEY), ("true", limit), ("false", limit))
     )
     newest = f"CASE WHEN deep THEN {many} ELSE {few} END, {unsigned}"
-    values = ", ".join(f"({each:d}, {each in deep})" for each in digests or [0])
+    wanted = [(each, each in deep) for each in digests or [0]]
+    values = ", ".join(["(%s, %s)"] * len(wanted))
     with connection.cursor() as cursor:
         cursor.execute(
-            f"WITH wanted(digest, deep) AS (VALUES {values}) SELECT digest, {newest} FROM wanted"  # noqa: S608
+            f"WITH wanted(digest, deep) AS (VALUES {values}) SELECT digest, {newest} FROM wanted",  # noqa: S608
+            [*chain(*wanted)],
         )
         return {key: f"{a or ''} {b or ''}".split() for key, a, b in cursor if a or b}
 
