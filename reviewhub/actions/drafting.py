@@ -17,7 +17,7 @@ from reviewhub.queries.installation import keys
 from reviewhub.queries.neighbours import key_secret
 from reviewhub.queries.refusals import Refusal
 from reviewhub.queries.sources import Slices, full_text
-from reviewhub.text.locate import closest, locate
+from reviewhub.text.locate import Locator, closest
 from reviewhub.text.rules import QuoteContexts, Rule
 
 # Stands in for the reviewer's ID, which has a fixed length, when a record's size is checked.
@@ -48,6 +48,7 @@ class Drafter:
     def __init__(self, revision: SourceRevision) -> None:
         self.revision = revision
         self.text = full_text(revision.id)
+        self.locator = Locator(self.text)
         self.stage = "" if revision.number else revision.id
         self._secret = keys().secret("fingerprint")
         self._key_secret = key_secret()
@@ -98,7 +99,7 @@ class Drafter:
             raise Refusal("This source has no text to quote. Give a pointer.", field="quote")
         if draft.near is not None and self.text.startswith(quote, draft.near):
             return quote, draft.near
-        span = locate(self.text, quote, near=draft.near)
+        span = self.locator.find(quote, near=draft.near)
         if span is None:
             like = closest(self.text, quote)
             hint = f" The closest passage is: “{self.text[like.start : like.end]}”" if like else ""

@@ -26,7 +26,6 @@ from reviewhub.queries.refusals import Refusal
 from reviewhub.queries.sources import head_revisions
 from reviewhub.text.importers.dates import DateOrder
 from reviewhub.text.importers.read import BadRow, Row, read_file
-from reviewhub.text.locate import locate
 
 # SQLite has one writer and no queue: a waiting one gets in only if it looks while the lock is free.
 _FREE_PER_HELD = 0.5
@@ -115,7 +114,7 @@ class Importer:
         try:
             if head and row.quote:
                 drafter, result = self._drafter(head), Result.UNLOCATED
-                if span := locate(drafter.text, row.quote):
+                if span := drafter.locator.find(row.quote):
                     quote = drafter.text[span.start : span.end]
                     found = Draft(
                         row.claim, row.kind, quote, near=span.start, valid_from=row.valid_from

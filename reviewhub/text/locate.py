@@ -5,10 +5,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, islice
 
 from rapidfuzz.fuzz import partial_ratio_alignment
 
+from reviewhub.text.haystack import Haystack, find_all
 from reviewhub.text.prose import LIGATURES, UNSPACED, WORD_CHARACTER, words
 
 _DASHES = "-‐‑‒–—―−"
@@ -40,21 +42,36 @@ class Span:
 
 def locate(text: str, quote: str, *, near: int | None = None) -> Span | None:
     """Where the quote is, exactly or but for formatting. Never a merely similar passage."""
-    if not quote.strip():
+    return Locator(text).find(quote, near=near)
+
+
+class Locator:
+    """`locate` for many quotes of one text, whose skeleton is made at most once."""
+
+    def __init__(self, text: str) -> None:
+        self._haystack = Haystack(text)
+
+    @cached_property
+    def _skeleton(self) -> "_Skeleton":
+        return _Skeleton(self._haystack.text)
+
+    def find(self, quote: str, *, near: int | None = None) -> Span | None:
+        if not quote.strip():
+            return None
+        text = self._haystack.text
+        origin = min(max(near or 0, 0), len(text))
+        for start in _occurrences(self._haystack, quote, origin):
+            return Span(start, start + len(quote))
+        needle = quote.translate(_TO_SKELETON)
+        if not needle:
+            return None
+        skeleton = self._skeleton
+        candidates = _occurrences(skeleton, needle, len(text[:origin].translate(_TO_SKELETON)))
+        for start in islice(candidates, _MAX_COMPARED // (len(quote) + _CHUNK) + 1):
+            span = Span(skeleton.offset(start), skeleton.offset(start + len(needle) - 1) + 1)
+            if found := _confirm(text, span, quote):
+                return found
         return None
-    origin = min(max(near or 0, 0), len(text))
-    for start in _occurrences(text, quote, origin):
-        return Span(start, start + len(quote))
-    needle = quote.translate(_TO_SKELETON)
-    if not needle:
-        return None
-    skeleton = _Skeleton(text)
-    candidates = _occurrences(skeleton.text, needle, len(text[:origin].translate(_TO_SKELETON)))
-    for start in islice(candidates, _MAX_COMPARED // (len(quote) + _CHUNK) + 1):
-        span = Span(skeleton.offset(start), skeleton.offset(start + len(needle) - 1) + 1)
-        if found := _confirm(text, span, quote):
-            return found
-    return None
 
 
 def closest(text: str, quote: str) -> Span | None:
@@ -93,28 +110,23 @@ def _align(text: str, needle: str, start: int, end: int) -> tuple[float, int, in
     return (found.score, start + found.dest_start, start + found.dest_end) if found else (0, 0, 0)
 
 
-def _occurrences(text: str, needle: str, origin: int) -> Iterator[int]:
+def _occurrences(haystack: Haystack, needle: str, origin: int) -> Iterator[int]:
     """Every start of `needle`, nearest to `origin` first."""
     if not origin:
-        return _find_all(text, needle, 0)
+        return haystack.starts(needle)
+    text = haystack.text
     # str.rfind is quadratic on repetitive text; str.find on the reversed text is not.
     before = text[: origin + len(needle) - 1][::-1]
-    earlier = (len(before) - at - len(needle) for at in _find_all(before, needle[::-1], 0))
-    return heapq.merge(_find_all(text, needle, origin), earlier, key=lambda at: abs(at - origin))
+    earlier = (len(before) - at - len(needle) for at in find_all(before, needle[::-1]))
+    return heapq.merge(find_all(text, needle, origin), earlier, key=lambda at: abs(at - origin))
 
 
-def _find_all(text: str, needle: str, start: int) -> Iterator[int]:
-    while (start := text.find(needle, start)) >= 0:
-        yield start
-        start += 1
-
-
-class _Skeleton:
+class _Skeleton(Haystack):
     def __init__(self, source: str) -> None:
         starts = range(0, len(source), _CHUNK)
         chunks = [source[at : at + _CHUNK].translate(_TO_SKELETON) for at in starts]
+        super().__init__("".join(chunks))
         self.source = source
-        self.text = "".join(chunks)
         self.chunk_starts = [0, *accumulate(map(len, chunks))]
 
     def offset(self, index: int) -> int:
