@@ -293,7 +293,8 @@ def _blocker(
     if complete and not wants_signature:
         return "It has every signature that it needs."
     if any(each.approver_id == user.id and not lacks_passkey(each, scope) for each in approvals):
-        return "You have signed these bytes. They wait for another reviewer."
+        waits = " They wait for another reviewer." if scope.signatures_required > 1 else ""
+        return f"You have signed these bytes.{waits}"
     if found and found.quote != proposal.quote:
         return "The quote is not in the source."
     return why_not_independent(user.person, scope, proposal, frozen, keys())

@@ -7,13 +7,16 @@ from reviewhub.models import Approval, Proposal, Scope, SourceRevision
 from reviewhub.queries.access import Right, scope_ids
 from reviewhub.queries.actors import User
 
-_APPROVALS = Approval.objects.filter(revision__proposal=OuterRef("id"))
+# Those that today's policy counts.
+_APPROVALS = Approval.objects.filter(
+    Q(revision__scope__require_passkey=False) | ~Q(assertion=b""), revision__proposal=OuterRef("id")
+)
 _TWICE = _APPROVALS.values("revision").annotate(count=Count("id")).filter(count__gt=1)
 # Not a join, which would let the planner give up the order of the queue's index.
 _REQUIRED = Subquery(Scope.objects.filter(id=OuterRef("scope")).values("signatures_required"))
 _ONE_IS_ENOUGH = Q(Exact(_REQUIRED, 1))
 # The policy may have changed either way since it was signed.
-_LACKS_A_SIGNATURE = Q(signed_at=None) | (~_ONE_IS_ENOUGH & ~Exists(_TWICE))
+_LACKS_A_SIGNATURE = Q(signed_at=None) | ~Exists(_APPROVALS) | (~_ONE_IS_ENOUGH & ~Exists(_TWICE))
 
 
 def wanting(user: User) -> QuerySet[Proposal]:

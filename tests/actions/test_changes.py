@@ -224,7 +224,9 @@ def test_a_half_signed_proposal_is_accepted_once_one_signature_is_enough(world):
         accept(world.reviewer, proposal_id=first.id)
     world.policy(signatures_required=1)
     assert first in waiting_for(world.reviewer)
-    assert "Accept it" in client_of(world.reviewer).get(f"/review/{first.id}/").text
+    shown = client_of(world.reviewer).get(f"/review/{first.id}/").text
+    assert "Accept it" in shown
+    assert "another reviewer" not in shown
     accept(world.reviewer, proposal_id=first.id)
     assert standings(world) == {first.claim: "storing"}
     permission = world.source.permissions.get()

@@ -11,12 +11,14 @@ from reviewhub.actions import passkeys
 from reviewhub.actions.approvals import approve, ask_for_touch
 from reviewhub.formats.dsse import InvalidSignature, key_id, open_envelope
 from reviewhub.formats.passkeys import open_assertion
-from reviewhub.models import Approval, Entry, Revision
+from reviewhub.models import Approval, Entry, Proposal, Revision
 from reviewhub.queries.gate import check_database
 from reviewhub.queries.installation import keys
+from reviewhub.queries.queue import waiting_for
 from reviewhub.queries.refusals import Refusal
 from tests.support.authenticator import SoftPasskey
-from tests.support.world import actions, client_of, work
+from tests.support.changes import approve_rules, revise
+from tests.support.world import RULES, actions, client_of, work
 
 FRIDAY = "Never deploy on a Friday."
 
@@ -121,6 +123,23 @@ def test_the_gate_holds_an_old_approval_until_it_meets_the_stricter_policy(world
     first, second = Approval.objects.order_by("id")
     Approval.objects.filter(id=first.id).update(assertion=second.assertion)
     assert gate(world, revision) == "signatures"
+
+
+@pytest.mark.parametrize("fully_signed", [False, True])
+def test_a_signer_is_offered_what_now_needs_their_passkey(world, fully_signed):
+    if fully_signed:
+        approve_rules(world)
+        revise(world, RULES + "- Invoices go out monthly.\n", stage=True)
+        proposal = Proposal.objects.exclude(stage="").get(purpose="new")
+    else:
+        world.policy(signatures_required=2)
+        proposal = world.propose()
+    world.approve(proposal)
+    assert proposal not in waiting_for(world.reviewer)
+    world.policy(require_passkey=True)
+    assert proposal in waiting_for(world.reviewer)
+    SoftPasskey(world.reviewer).approve(world, proposal)
+    assert proposal not in waiting_for(world.reviewer)
 
 
 def test_a_self_approval_stops_counting_when_the_policy_forbids_it(world):
