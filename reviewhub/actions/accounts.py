@@ -162,6 +162,14 @@ def end_what_was_lent(change: SiteChange, person_id: str) -> None:
     cancel_lapsed_invitations(change, person_id)
 
 
+def log_roles(change: SiteChange, person_id: str) -> None:
+    held = list(Membership.objects.filter(scope=change.scope_id, person=person_id))
+    ends = [format_instant(each.ends_at) for each in held if each.ends_at]
+    roles = sorted(each.role for each in held)
+    change.log("member.changed", person_id, roles=roles, **({"ends_at": ends[0]} if ends else {}))
+    end_what_was_lent(change, person_id)
+
+
 def accept_invitation(
     *,
     token: str,
@@ -210,14 +218,7 @@ def accept_invitation(
                 Membership.objects.update_or_create(
                     scope_id=link.scope_id, person=person, role=role, defaults={"ends_at": ends_at}
                 )
-            held = Membership.objects.filter(scope_id=link.scope_id, person=person)
-            ends = [format_instant(each.ends_at) for each in held if each.ends_at]
-            change.log(
-                "member.changed",
-                person.id,
-                roles=sorted(each.role for each in held),
-                ends_at=ends[0] if ends else None,
-            )
+            log_roles(change, person.id)
         elif link.roles:
             # Read again, or the save would undo what an admin has just changed.
             person = Person.objects.select_for_update(no_key=True).get(id=person.id)

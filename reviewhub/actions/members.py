@@ -1,9 +1,8 @@
 """Who belongs to a scope."""
 
 from datetime import datetime
-from typing import Any
 
-from reviewhub.actions.accounts import end_what_was_lent
+from reviewhub.actions.accounts import log_roles
 from reviewhub.actions.browser_sessions import end_sessions
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.links import cancel_links, issue_link
@@ -81,15 +80,6 @@ def set_roles(user: User, *, scope_id: str, person_id: str, roles: list[str]) ->
         if not roles and person_id != user.id:
             end_sessions(person_id)
             cancel_links(change, purpose=Link.Purpose.SIGN_IN, email=email)
-
-
-def log_roles(change: Change, person_id: str) -> None:
-    held = list(change.scope.memberships.filter(person_id=person_id))
-    detail: dict[str, Any] = {"roles": sorted(each.role for each in held)}
-    if ends_at := next((each.ends_at for each in held if each.ends_at), None):
-        detail["ends_at"] = ends_at.isoformat()
-    change.log("member.changed", person_id, **detail)
-    end_what_was_lent(change, person_id)
 
 
 def give_role(change: Change, person_id: str, role: Role) -> None:

@@ -129,8 +129,7 @@ def replace_agent(user: User, *, scope_id: str, consumer_id: str, agent: Json | 
     """With an agent of the workspace, or with none, by a new sealed one."""
     require_admin(user)
     with scope_change(user, scope_id, None) as change:
-        scope = change.scope
-        live = scope.consumers.filter(slot__in=Consumer.RUN_SLOTS, removed_at=None)
+        live = change.scope.consumers.filter(slot__in=Consumer.RUN_SLOTS, removed_at=None)
         old = live.filter(id=consumer_id).first()
         if old is None:
             raise Stale("That agent has already been replaced.")
@@ -138,13 +137,17 @@ def replace_agent(user: User, *, scope_id: str, consumer_id: str, agent: Json | 
             raise Refusal("That agent is still being set up.")
         if agent and agent["id"] == old.agent_id:
             raise Refusal("That is the agent in use.")
-        new = replace_consumer(change, old)
-        if agent:
-            bind_agent(change, new, agent)
-        else:
-            request_provisioning(change)
-        scope.awaits_extension = True
-        scope.save(update_fields=["awaits_extension"])
+        replace_agent_in(change, old, agent)
+
+
+def replace_agent_in(change: Change, old: Consumer, agent: Json | None) -> None:
+    new = replace_consumer(change, old)
+    if agent:
+        bind_agent(change, new, agent)
+    else:
+        request_provisioning(change)
+    change.scope.awaits_extension = True
+    change.scope.save(update_fields=["awaits_extension"])
 
 
 def renew_environment(user: User, *, scope_id: str) -> None:

@@ -29,6 +29,7 @@ REPEATED = frozenset({
     "account.identity_unlinked", "account.reset", "passkey.removed", "key.rotated",
     "comment.removed", "record.disputed", "record.superseded", "source.revised",
     "account.factor_removed", "account.factor_reset", "policy.set", "policy.retention_set",
+    "agent.replaced",
 })  # fmt: skip
 # These need text or a signature that the log does not have, so the owners are shown them.
 SHOWN = frozenset({"record.reinstated", "scope.moved"})

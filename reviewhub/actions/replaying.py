@@ -8,14 +8,13 @@ from itertools import groupby
 
 from allauth.mfa.models import Authenticator
 
-from reviewhub.actions.accounts import end_credentials, save_site_roles
+from reviewhub.actions.accounts import end_credentials, log_roles, save_site_roles
 from reviewhub.actions.change import CHUNK, Change, SiteChange, scope_change, site_change
 from reviewhub.actions.erasures import begin_erasure, enrol
 from reviewhub.actions.keys import rotate_in
 from reviewhub.actions.later_policy import tighten_policy
-from reviewhub.actions.members import log_roles
 from reviewhub.actions.passkeys import retire_passkeys
-from reviewhub.actions.provisioning import retire_consumer
+from reviewhub.actions.provisioning import replace_agent_in, retire_consumer
 from reviewhub.actions.records import dispute_in
 from reviewhub.actions.removal_log import REPEATED, SHOWN
 from reviewhub.actions.withdrawals import stop_work_on, withdraw_in, withdraw_whole
@@ -165,6 +164,10 @@ def _in_scope(change: Change, removal: Removal) -> bool:
         case "consumer.removed":
             for consumer in scope.consumers.filter(id=subject_id, removed_at=None):
                 retire_consumer(change, consumer)
+        case "agent.replaced":
+            # The backup does not know its successor, so a new sealed one takes its place.
+            for consumer in scope.consumers.filter(id=subject_id, removed_at=None):
+                replace_agent_in(change, consumer, None)
         case "member.changed":
             held = scope.memberships.filter(person=subject_id)
             if held.exclude(role__in=removal.kept).delete()[0]:

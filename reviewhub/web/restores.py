@@ -24,6 +24,7 @@ WHAT_HAPPENED = {
     "permission.revoked": "Permission to share revoked",
     "attestation.revoked": "Attestation revoked",
     "consumer.removed": "Consumer removed",
+    "agent.replaced": "Agent replaced",
     "member.changed": "Role removed",
     "account.changed": "Account deactivated, or site role removed",
     "record.reinstated": "Put back in use",

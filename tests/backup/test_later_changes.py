@@ -6,6 +6,7 @@ from reviewhub.actions.comments import add_comment, remove_comment
 from reviewhub.actions.dreams import cancel_dream
 from reviewhub.actions.erasures import erase
 from reviewhub.actions.later_policy import STRICTER
+from reviewhub.actions.provisioning import replace_agent
 from reviewhub.actions.records import dismiss_dispute, dispute, supersede
 from reviewhub.actions.restores import reopen
 from reviewhub.actions.retention import set_retention
@@ -15,6 +16,7 @@ from reviewhub.jobs.runner import run_operation
 from reviewhub.models import Restore, Scope
 from reviewhub.models.comments import Comment
 from reviewhub.models.records import Dispute
+from reviewhub.queries.sources import agents_of
 from tests.support.audit import assert_audit_passes
 from tests.support.inbox import Desk
 from tests.support.world import client_of, reasons, standing_of, work
@@ -63,6 +65,24 @@ def test_a_later_policy_holds_wherever_it_was_stricter(world, back_up, move_to):
     assert outcomes == {"policy.set": "left", "policy.retention_set": "repeated"}
     assert Scope.objects.values(*POLICY_FIELDS).get() == stricter | {"retention": 500 * day}
     reopen(world.owner, scope_id=world.scope.id, restore_id=Restore.objects.get().id)
+    world.run(revision)
+    assert world.messages() == []
+    assert set(reasons()) == {"gate_refused"}
+    assert_audit_passes()
+
+
+def test_an_agent_replaced_after_the_backup_gets_nothing_more(world, back_up, move_to):
+    revision, backup = world.stored(), back_up()
+    old, _ = agents_of(world.scope.id)
+    replace_agent(world.admin, scope_id=world.scope.id, consumer_id=old.id, agent=None)
+
+    move_to(backup)
+    work()
+    assert "Agent replaced" in client_of(world.owner).get(f"/restored/{world.scope.id}/").text
+    reopen(world.owner, scope_id=world.scope.id, restore_id=Restore.objects.get().id)
+    work()
+    new, _ = agents_of(world.scope.id)
+    assert new.agent_id not in ("", old.agent_id)
     world.run(revision)
     assert world.messages() == []
     assert set(reasons()) == {"gate_refused"}
