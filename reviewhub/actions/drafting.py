@@ -8,8 +8,8 @@ from datetime import datetime
 from django.utils import timezone
 
 from reviewhub.actions.indexing import prepare
-from reviewhub.actions.inputs import check_text
-from reviewhub.formats.record import KINDS, MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
+from reviewhub.actions.inputs import check_kind, check_text
+from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS, InvalidRecord
 from reviewhub.models import Proposal, Revision, SourceRevision
 from reviewhub.models.fields import random_id
 from reviewhub.queries.candidates import record_bytes
@@ -69,9 +69,7 @@ class Drafter:
         proposal.source_revision, proposal.stage = self.revision, self.stage
         proposal.claim = check_text(draft.claim, field="claim", limit=MAX_CLAIM_CHARS)
         proposal.quote, proposal.quote_start = self._quote(draft)
-        if draft.kind not in KINDS:
-            raise Refusal(f"The kind must be one of {', '.join(KINDS)}.", field="kind")
-        proposal.kind = draft.kind
+        proposal.kind = check_kind(draft.kind)
         proposal.valid_from = (draft.valid_from or self.revision.effective_at).replace(
             microsecond=0
         )

@@ -5,10 +5,10 @@ from datetime import datetime
 
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.drafting import Draft, fingerprint
-from reviewhub.actions.inputs import check_text
+from reviewhub.actions.inputs import check_kind, check_text
 from reviewhub.actions.proposal_rows import save_proposals
 from reviewhub.actions.proposals import Repeated
-from reviewhub.formats.record import KINDS, MAX_CLAIM_CHARS, MAX_QUOTE_CHARS
+from reviewhub.formats.record import MAX_CLAIM_CHARS, MAX_QUOTE_CHARS
 from reviewhub.models import Proposal
 from reviewhub.queries.access import Right
 from reviewhub.queries.actors import Actor
@@ -23,12 +23,10 @@ def unsourced(scope_id: str, draft: Draft, secret: bytes) -> Proposal:
     check_text(draft.claim, field="claim", limit=MAX_CLAIM_CHARS)
     if draft.quote:
         check_text(draft.quote, field="quote", limit=MAX_QUOTE_CHARS)
-    if draft.kind not in KINDS:
-        raise Refusal(f"The kind must be one of {', '.join(KINDS)}.", field="kind")
     proposal = Proposal(
         scope_id=scope_id,
         state=Proposal.State.NEEDS_EVIDENCE,
-        kind=draft.kind,
+        kind=check_kind(draft.kind),
         claim=draft.claim,
         quote=draft.quote,
         fingerprint=fingerprint(secret, scope_id, draft.claim),

@@ -25,17 +25,11 @@ def split_rules(text: str) -> list[Rule]:
     return [rule for rule in rules_of(list(passages(text))) if rule]
 
 
-def quote_context(text: str, start: int, titles: Sequence[str] = ()) -> str:
-    """The headings, lead-ins and column names above the quote at `start`, and nothing beside it.
-
-    `text` may be an excerpt that begins at a heading and runs to the end of the quote's line.
-    `titles` are then the headings that enclose the quote, outermost first.
-    """
-    return QuoteContexts(text).at(start, titles)
-
-
 class QuoteContexts:
-    """`quote_context` for many quotes of one text, which is read once and only as far as needed."""
+    """The headings, lead-ins and column names above a quote, and nothing beside it.
+
+    The text is read once, and only as far as needed.
+    """
 
     def __init__(self, text: str) -> None:
         self._unread = iter(passages(text))
@@ -43,6 +37,7 @@ class QuoteContexts:
         self._contexts: list[Context] = []
 
     def at(self, start: int, titles: Sequence[str] = ()) -> str:
+        """`titles` are enclosing headings that the text does not show, outermost first."""
         while (reached := self._ends[-1] if self._ends else 0) <= start:
             if (item := next(self._unread, None)) is None:
                 break

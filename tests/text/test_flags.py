@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewhub.text.flags import claim_flags, neighbour_keys, quote_context, relate
-from reviewhub.text.rules import split_rules
+from reviewhub.text.flags import claim_flags, neighbour_keys, relate
+from reviewhub.text.rules import QuoteContexts, split_rules
 
 RULES = """# Service 12
 ## Commands
@@ -144,14 +144,14 @@ def test_a_secret_is_not_repeated():
     ],
 )
 def test_only_what_governs_a_quote_counts(claim, quote, expected):
-    assert codes(claim, quote, context=quote_context(RULES, RULES.index(quote))) == expected
+    assert codes(claim, quote, context=QuoteContexts(RULES).at(RULES.index(quote))) == expected
 
 
 def check_rule_file(text):
     rules = split_rules(text)
     for rule in rules:
         assert claim_flags(rule.claim, text[rule.start : rule.end], context=rule.context) == []
-        assert quote_context(text, rule.start) == rule.context
+        assert QuoteContexts(text).at(rule.start) == rule.context
     relations = [relate(a.claim, b.claim) for a, b in combinations(rules, 2)]
     assert {relation.kind for relation in relations if relation} <= {"related"}
 

@@ -4,9 +4,8 @@ from reviewhub.text.flags.flag import Flag
 from reviewhub.text.flags.hazards import hazards
 from reviewhub.text.flags.relations import Relation, neighbour_keys, relate
 from reviewhub.text.flags.support import support_flags
-from reviewhub.text.rules import quote_context
 
-__all__ = ["Flag", "Relation", "claim_flags", "neighbour_keys", "quote_context", "relate"]
+__all__ = ["Flag", "Relation", "claim_flags", "neighbour_keys", "relate"]
 
 
 def claim_flags(
@@ -14,7 +13,7 @@ def claim_flags(
 ) -> list[Flag]:
     """At most one flag for each code.
 
-    `context` is what the quote stands under, a line each: `Rule.context` or `quote_context`.
+    `context` is what the quote stands under, a line each: `Rule.context` or `QuoteContexts.at`.
     It never holds neighbouring text, which would excuse a claim that mixes up two rules.
     """
     flags = list(hazards(claim, quote))
