@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.client import expect
 from benchmarks.report import Report, Row
 from benchmarks.stage import progress, seeded_server, signed_in
 from benchmarks.timings import changes, inbox, removal, runs, stores, work
@@ -25,7 +24,9 @@ def measure(sizes: Sequence[int], samples: int, keep: Path | None) -> Report:
                     # A connection may have been left idle for too long.
                     with closing(context.client), closing(context.owner):
                         figures |= flow.measure(context).percentiles()
-            expect("Traceback" not in server.log, server.log)
+            if "Traceback" in server.log:
+                progress(server.log)
+                report.rows.append(Row(f"The server at {size:,}", "Logged an error", met=False))
     for name in figures:
         found = (f"{each[name]['p50']:,g} ms at {int(n):,}" for n, each in report.figures.items())
         report.rows.append(Row(f"`{name}`", "; ".join(found)))
