@@ -132,6 +132,7 @@ def _variants(stage: Any, seeded: Seeded) -> dict[str, dict[str, dict[str, Any]]
             **each("action", ["approval.signed", "record.withdrawn"]),
             **each("outcome", ["pending", "unsupported"]),
             **each("actor", ["system"], **scope),
+            **each("action", ["policy.set"], **scope),
             "half way": {"after": JournalHead.objects.get().size // 2},
             "of a record": {"record": seeded.record_ids[0]},
             "for an ID": {"q": seeded.record_ids[0]},

@@ -14,6 +14,7 @@ from reviewhub.queries.journal import (
     index_at,
     lines_of,
     naming,
+    newest_of_scope,
     search,
     unindexed,
 )
@@ -156,8 +157,10 @@ class _Past:
         )
         revoked = {line.subject_id for line in revocations}
         self._permitted = {line.related[0] for line in granted if line.subject_id not in revoked}
-        policies = Entry.objects.filter(scope_id=scope_id, action="policy.set", index__lt=end)
-        self._policy = next((p.detail or {} for p in lines_of(policies.order_by("-index")[:1])), {})
+        policies = newest_of_scope(
+            Entry.objects.filter(action="policy.set", index__lt=end), scope_id
+        )
+        self._policy = next((p.detail or {} for p in lines_of(policies[:1])), {})
 
     def standing(self, accepted: Line, revision: Revision | None) -> Standing | None:
         revision_id, lines = accepted.subject_id, self._of_record[accepted.record_id]

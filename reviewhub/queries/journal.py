@@ -88,6 +88,13 @@ class _InArray(Func):
     output_field = BooleanField()
 
 
+def newest_of_scope(entries: QuerySet[Entry], scope_id: str) -> QuerySet[Entry]:
+    """Along an index of the scope's. With `=`, PostgreSQL would read other scopes' entries too."""
+    if connection.vendor == "sqlite":
+        return entries.filter(scope_id=scope_id).order_by("-index")
+    return entries.filter(_InArray(F("scope_id"), Value(scope_id))).order_by("-scope_id", "-index")
+
+
 @dataclass(frozen=True)
 class Reader:
     """Members see their scopes' entries whole. A site role sees all headers, and site events."""
@@ -157,6 +164,8 @@ def search(reader: Reader, wanted: Filter, limit: int, before: int = _END) -> li
     elif wanted.record_id:
         ways = [among(entries.filter(record_id=wanted.record_id)).values_list("index", flat=True)]
     else:
+        if len(allowed.get("scope_id", ())) == 1:
+            entries = newest_of_scope(entries, *allowed.pop("scope_id"))
         matching = entries.filter(*(one_of(name, values) for name, values in allowed.items()))
         ways = [matching.values_list("index", flat=True)]
     newest = sorted({index for way in ways for index in way[:limit]}, reverse=True)[:limit]
