@@ -7,13 +7,14 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
-from time import sleep
+from time import perf_counter, sleep
 
 from django.utils import timezone
 
 from reviewhub.actions.allowance import pause_account, spend
 from reviewhub.jobs.latency import record_call
 from reviewhub.jobs.outcomes import LONGEST_RETRY_AFTER
+from reviewhub.jobs.slots import Slots
 from reviewhub.provider.errors import NotApplied
 from reviewhub.queries.allowance import Calls, allowance_of, time_until
 from reviewhub.queues import Queue
@@ -32,6 +33,7 @@ class _Purse:
     pacing: timedelta = PACING
     # By account and kind: the calls that were booked when the job was leased.
     booked: Counter[tuple[str, Calls]] = field(default_factory=Counter)
+    began: float = field(default_factory=perf_counter)
 
 
 # Outside a job, a person or a token is waiting for the answer.
@@ -65,13 +67,13 @@ class AccountMeter:
 
     def __init__(self, account: str = "") -> None:
         self._account = account
-        # Batches of writes share these, so one's requests go on while another lists or commits.
-        self._for_writes = threading.Semaphore(CALLS_AT_ONCE)
+        self._for_writes = Slots(CALLS_AT_ONCE)
 
     @contextmanager
     def turn(self, *, is_read: bool) -> Iterator[None]:
         purse = _purse.get()
-        with self._for_writes if purse.queue == Queue.WRITES else nullcontext():
+        is_batch = purse.queue == Queue.WRITES
+        with self._for_writes.one(purse.began, is_read=is_read) if is_batch else nullcontext():
             if self._account:
                 self._pay(purse, READ if is_read else WRITE)
             yield
