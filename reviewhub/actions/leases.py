@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewhub.actions.allowance import charge, lock_allowance
@@ -21,7 +22,8 @@ from reviewhub.queries.allowance import (
     room_for,
     time_until,
 )
-from reviewhub.queries.operations import BATCHED, due, queue_of, ready
+from reviewhub.queries.compiled import Update, compiled, compiled_update
+from reviewhub.queries.operations import BATCHED, named, queue_of, ready_like
 
 # Fewer than a worker has threads for them, so that one scope's backlog holds up no other scope.
 BATCHES_AT_ONCE = 3
@@ -31,27 +33,43 @@ SMALLEST_BATCH = timedelta(seconds=6)
 
 def claim(operation_id: str) -> list[Operation]:
     """Leases the operation if it is due. For a batched kind, leases its scope's next batch."""
-    first = Operation.objects.filter(id=operation_id).only("scope", "kind").first()
-    if first is None:
-        return []
-    wanted = _like(first)
-    if not due(timezone.now()).filter(**wanted).exists():
+    first = named(operation_id)
+    if first is None or not ready_like(first, most=1):
         return []
     with scope_change(SYSTEM, first.scope_id, None) as change:
-        if first.kind in BATCHED and _batches_running(first, change.now) >= BATCHES_AT_ONCE:
+        if first.kind in BATCHED and _has_enough_batches(first):
             return []
-        waiting = list(ready(change.now).filter(**wanted).order_by("id")[: CHUNK + 1])
+        waiting = _loaded(ready_like(first, most=CHUNK + 1))
         operations = _book_calls(change, waiting[:CHUNK]) if waiting else []
         if not operations:
             return []
         enqueue_on_commit(waiting[len(operations) :])
         lease, until = random_id("lse"), timezone.now() + settings.LEASE
-        Operation.objects.filter(id__in=[each.id for each in operations]).update(
-            lease=lease, due_at=until, swept_at=None
-        )
+        _lease([each.id for each in operations], lease, until)
         for operation in operations:
             operation.lease, operation.due_at, operation.scope = lease, until, change.scope
     return operations
+
+
+def _has_enough_batches(first: Operation) -> bool:
+    return len(_running_leases(first.scope_id, kind=first.kind)) >= BATCHES_AT_ONCE
+
+
+@compiled
+def _running_leases(scope_id: str, *, kind: str) -> QuerySet[Operation, str]:
+    pending = Operation.objects.filter(scope=scope_id, kind=kind, state=Operation.State.PENDING)
+    leased = pending.filter(due_at__gt=timezone.now()).exclude(lease="")
+    return leased.values_list("lease", flat=True).distinct()
+
+
+@compiled
+def _loaded(ids: list[str]) -> QuerySet[Operation]:
+    return Operation.objects.filter(id__in=ids).order_by("id")
+
+
+@compiled_update
+def _lease(ids: list[str], lease: str, until: datetime) -> Update:
+    return Operation.objects.filter(id__in=ids), {"lease": lease, "due_at": until, "swept_at": None}
 
 
 def booked_calls(operation: Operation) -> Calls:
@@ -80,17 +98,6 @@ def _book_calls(change: Change, operations: list[Operation]) -> list[Operation]:
     return taken
 
 
-def _like(operation: Operation) -> dict[str, str]:
-    if operation.kind in BATCHED:
-        return {"scope_id": operation.scope_id, "kind": operation.kind}
-    return {"id": operation.id}
-
-
-def _batches_running(operation: Operation, now: datetime) -> int:
-    leased = Operation.objects.filter(state=Operation.State.PENDING, due_at__gt=now)
-    return leased.filter(**_like(operation)).exclude(lease="").values("lease").distinct().count()
-
-
 def extend_lease(operations: Sequence[Operation], lease: str) -> bool:
     """Waits for no lock, or a busy scope would cost its jobs their leases. False if one was met."""
     ours = Operation.objects.filter(id__in=[each.id for each in operations], lease=lease)
@@ -103,13 +110,17 @@ def extend_lease(operations: Sequence[Operation], lease: str) -> bool:
 def end_attempt(operations: Sequence[Operation], lease: str) -> None:
     """Lets go of those that were cancelled meanwhile, which removal waits for."""
     first = operations[0]
-    cancelled = Operation.objects.filter(
-        id__in=[each.id for each in operations], lease=lease, state=Operation.State.CANCELLED
-    )
-    if cancelled.exists():
+    if ids := _cancelled([each.id for each in operations], lease):
         with scope_change(SYSTEM, first.scope_id, None) as change:
+            cancelled = Operation.objects.filter(id__in=ids, lease=lease)
             cancelled.exclude(unsure_since=None).update(unsure_since=change.now)
             cancelled.update(lease="")
     # The next batch may have been turned away while this one ran.
-    if first.kind in BATCHED and due(timezone.now()).filter(**_like(first)).exists():
+    if first.kind in BATCHED and ready_like(first, most=1):
         enqueue([first])
+
+
+@compiled
+def _cancelled(ids: list[str], lease: str) -> QuerySet[Operation, str]:
+    ours = Operation.objects.filter(id__in=ids, lease=lease)
+    return ours.filter(state=Operation.State.CANCELLED).values_list("id", flat=True)

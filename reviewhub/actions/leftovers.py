@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
+from django.db.models import QuerySet
+
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.drift import foreign_target
 from reviewhub.actions.operations import add_operation, finish, leased_change
@@ -9,6 +11,7 @@ from reviewhub.actions.purges import purge_holds
 from reviewhub.models import Hold, Operation, Record
 from reviewhub.models.erasures import Erasure
 from reviewhub.queries.actors import SYSTEM
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.removal import erasure_of
 
 _NOTHING_DELETED_YET = (Erasure.Step.STOP, Erasure.Step.AWAIT_WRITERS)
@@ -20,11 +23,10 @@ def clear_up_after(scope_id: str, stores: Mapping[str, str | None]) -> set[str]:
     Returns those that have been removed. Any other's removal is still to come, and will find
     what was done. Needs no lease: it is for the attempt that has lost its own.
     """
-    removed = Record.objects.filter(id__in=stores, scope=scope_id).exclude(withdrawn_at=None)
-    if not removed.exists():
+    if not _withdrawn(scope_id, list(stores)):
         return set()
     with scope_change(SYSTEM, scope_id, None) as change:
-        records = list(removed)
+        records = _withdrawn(scope_id, list(stores))
         for record in records:
             if erasure := erasure_of(record.id):
                 if erasure.step not in _NOTHING_DELETED_YET:
@@ -33,6 +35,11 @@ def clear_up_after(scope_id: str, stores: Mapping[str, str | None]) -> set[str]:
                 plan = {} if store_id == record.store_id else {"store": store_id}
                 _add_once(change, Operation.Kind.DELETE_MEMORY, record.id, plan)
     return {record.id for record in records}
+
+
+@compiled
+def _withdrawn(scope_id: str, record_ids: list[str]) -> QuerySet[Record]:
+    return Record.objects.filter(id__in=record_ids, scope=scope_id).exclude(withdrawn_at=None)
 
 
 def _add_once(

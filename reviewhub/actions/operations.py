@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
 
+from reviewhub.actions.bulk import insert_objects
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.queueing import enqueue_on_commit
 from reviewhub.actions.storable import for_database
 from reviewhub.models import Hold, Operation
 from reviewhub.queries.actors import SYSTEM
+from reviewhub.queries.compiled import Update, compiled, compiled_update
 from reviewhub.queries.operations import ready
 
 UNFINISHED = Operation.UNFINISHED
@@ -47,7 +49,7 @@ class Stop:
 def add_operations(change: Change, operations: Sequence[Operation]) -> None:
     for operation in operations:
         operation.scope, operation.due_at = change.scope, change.now
-    Operation.objects.bulk_create(operations)
+    insert_objects(Operation, operations)
     enqueue_on_commit(operations)
 
 
@@ -57,9 +59,14 @@ def add_operation(change: Change, kind: Operation.Kind, **fields: Any) -> None:
 
 def still_leased(operations: Sequence[Operation]) -> list[Operation]:
     """Under the scope lock: those for which this attempt is still the current one."""
-    rows = Operation.objects.filter(id__in=[each.id for each in operations]).exclude(lease="")
-    current = dict(rows.exclude(state=Operation.State.CANCELLED).values_list("id", "lease"))
+    current = dict(_leases([each.id for each in operations]))
     return [each for each in operations if current.get(each.id) == each.lease]
+
+
+@compiled
+def _leases(ids: list[str]) -> QuerySet[Operation, tuple[str, str]]:
+    leased = Operation.objects.filter(id__in=ids).exclude(lease="")
+    return leased.exclude(state=Operation.State.CANCELLED).values_list("id", "lease")
 
 
 def joined_scopes(operation: Operation | None) -> list[str]:
@@ -80,8 +87,12 @@ def begin_request(change: Change, operations: Sequence[Operation]) -> None:
     for operation in operations:
         operation.unsure_since, operation.tries = change.now, operation.tries + 1
     for tries in {each.tries for each in operations}:
-        ids = [each.id for each in operations if each.tries == tries]
-        Operation.objects.filter(id__in=ids).update(unsure_since=change.now, tries=tries)
+        _mark_unsure([each.id for each in operations if each.tries == tries], change.now, tries)
+
+
+@compiled_update
+def _mark_unsure(ids: list[str], now: datetime, tries: int) -> Update:
+    return Operation.objects.filter(id__in=ids), {"unsure_since": now, "tries": tries}
 
 
 def note_request_settled(operation: Operation) -> None:
@@ -96,16 +107,25 @@ def finish(
     state: Operation.State = Operation.State.CONFIRMED,
 ) -> None:
     ids = [each.id for each in operations]
-    # A cancelled attempt may still be running or land late, so what says so is kept.
-    over = {} if state == Operation.State.CANCELLED else {"lease": "", "unsure_since": None}
-    Operation.objects.filter(id__in=ids).update(
-        state=state, note="", finished_at=change.now, **over
-    )
+    _mark_finished(ids, change.now, state=state)
     if record_ids := [each.record_id for each in operations if each.record_id]:
         # Their own messages came while they had to wait their turn.
-        enqueue_on_commit(list(ready(change.now).filter(record__in=record_ids)))
-    if state == Operation.State.CANCELLED:
+        enqueue_on_commit(_ready_of(record_ids, change.now))
+    if ids and state == Operation.State.CANCELLED:
         clear_holds(change, Hold.objects.filter(operation__in=ids), "cancelled")
+
+
+@compiled_update
+def _mark_finished(ids: list[str], now: datetime, *, state: Operation.State) -> Update:
+    # A cancelled attempt may still be running or land late, so what says so is kept.
+    over = {} if state == Operation.State.CANCELLED else {"lease": "", "unsure_since": None}
+    finished = {"state": state, "note": "", "finished_at": now}
+    return Operation.objects.filter(id__in=ids), finished | over
+
+
+@compiled
+def _ready_of(record_ids: list[str], now: datetime) -> QuerySet[Operation]:
+    return ready(now).filter(record__in=record_ids)
 
 
 def put_off(change: Change, operation: Operation, later: Later) -> None:

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from reviewhub.broker import RUN_OPERATION, app
 from reviewhub.models import Operation
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.operations import BATCHED, kinds_of, queue_of, ready
 from reviewhub.queues import Queue
 
@@ -46,18 +47,29 @@ def sweep() -> int:
     """Queues whatever is due: messages the broker lost, and jobs whose worker died."""
     now = timezone.now()
     # Each queue by itself, so that a backlog in one hides nothing in another.
-    return sum(_sweep(kinds, now) for queue in Queue if (kinds := kinds_of(queue)))
+    return sum(_sweep(queue, now) for queue in Queue)
 
 
-def _sweep(kinds: Sequence[str], now: datetime) -> int:
-    unswept = Q(swept_at=None) | Q(swept_at__lte=now - SWEEP_AGAIN_AFTER)
-    waiting = ready(now).filter(unswept, kind__in=kinds).order_by("due_at")
-    if not (ids := list(waiting.values_list("id", flat=True)[:SWEEP_LIMIT])):
+def _unswept(since: datetime) -> Q:
+    return Q(swept_at=None) | Q(swept_at__lte=since)
+
+
+@compiled
+def _to_sweep(
+    now: datetime, since: datetime, *, queue: Queue, most: int
+) -> QuerySet[Operation, str]:
+    waiting = ready(now).filter(_unswept(since), kind__in=kinds_of(queue))
+    return waiting.order_by("due_at").values_list("id", flat=True)[:most]
+
+
+def _sweep(queue: Queue, now: datetime) -> int:
+    since = now - SWEEP_AGAIN_AFTER
+    if not (ids := _to_sweep(now, since, queue=queue, most=SWEEP_LIMIT)):
         return 0
     with transaction.atomic():
         # A row that an action has locked is in good hands, and waiting could deadlock.
-        free = Operation.objects.filter(unswept, id__in=ids).select_for_update(skip_locked=True)
-        operations = list(free.only("scope", "kind"))
+        unswept = Operation.objects.filter(_unswept(since), id__in=ids)
+        operations = list(unswept.select_for_update(skip_locked=True).only("scope", "kind"))
         Operation.objects.filter(id__in=[each.id for each in operations]).update(swept_at=now)
     enqueue(operations)
     return len(operations)

@@ -1,10 +1,14 @@
 """What a worker commits while it stores approved bytes and reads them back."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import Enum, auto
 
+from django.db.models import QuerySet
+
+from reviewhub.actions.bulk import insert_objects
 from reviewhub.actions.change import Change, scope_change
 from reviewhub.actions.operations import (
     Later,
@@ -18,9 +22,10 @@ from reviewhub.actions.operations import (
 from reviewhub.actions.placement import close_store, note_state
 from reviewhub.actions.provisioning import SET_UP_HELD, request_provisioning
 from reviewhub.formats.record import record_path
-from reviewhub.models import Hold, Operation, Receipt, Record, Revision, Store
+from reviewhub.models import Approval, Hold, Operation, Receipt, Record, Revision, Store
 from reviewhub.provider.shapes import Json, Memory
 from reviewhub.queries.actors import SYSTEM
+from reviewhub.queries.compiled import Update, compiled, compiled_update
 from reviewhub.queries.holds import set_up_hold
 from reviewhub.queries.stores import REMOVED, store_with_room
 
@@ -31,6 +36,8 @@ WAIT_FOR_STORE = Later("Waiting for a store with room.", timedelta(seconds=0.5))
 class Write:
     operation: Operation
     revision: Revision
+    # Oldest first.
+    approvals: list[Approval]
     # The hash and version of each text that ReviewHub may have left in the memory, newest first.
     # A revision that was never confirmed has no version.
     bases: list[tuple[str, str]]
@@ -77,29 +84,48 @@ Outcome = Frozen | Displaced | Later | Stop
 
 
 def writes_of(operations: Sequence[Operation]) -> list[Write]:
-    revisions = (
-        Revision.objects.select_related(
-            "record__store__workspace", "record__store__state", "source_revision"
-        )
-        .prefetch_related("approvals")
-        .in_bulk([each.revision_id for each in operations])
-    )
+    ids = [str(each.revision_id) for each in operations]
+    revisions = {each.id: each for each in _revisions(ids)}
+    approvals = defaultdict(list)
+    for approval in _approvals(ids):
+        approvals[approval.revision_id].append(approval)
     updated = [each.record_id for each in revisions.values() if each.replaces_id]
-    earlier = Revision.objects.filter(record__in=updated).defer("content").in_bulk()
-    conflicts = Hold.objects.filter(
-        target_id__in=updated, reason=Hold.Reason.WRITE_CONFLICT, cleared_at=None
-    )
+    earlier = {each.id: each for each in _revisions_of(updated)}
     merges = {
         found["merge"]["proposal"]: found["merge"]
-        for found in conflicts.values_list("found", flat=True)
+        for found in _conflicts(updated)
         if "merge" in found
     }
     writes = []
-    for operation in operations:
-        revision = revisions[operation.revision_id]
+    for operation, revision_id in zip(operations, ids, strict=True):
+        revision = revisions[revision_id]
         shown = operation.plan.get("overwrite") or merges.get(revision.proposal_id)
-        writes.append(Write(operation, revision, _bases(revision, earlier), shown))
+        bases = _bases(revision, earlier)
+        writes.append(Write(operation, revision, approvals[revision_id], bases, shown))
     return writes
+
+
+@compiled
+def _revisions(ids: list[str]) -> QuerySet[Revision]:
+    return Revision.objects.filter(id__in=ids).select_related(
+        "record__store__workspace", "record__store__state", "source_revision"
+    )
+
+
+@compiled
+def _approvals(revision_ids: list[str]) -> QuerySet[Approval]:
+    return Approval.objects.filter(revision__in=revision_ids).order_by("id")
+
+
+@compiled
+def _revisions_of(record_ids: list[str]) -> QuerySet[Revision]:
+    return Revision.objects.filter(record__in=record_ids).defer("content")
+
+
+@compiled
+def _conflicts(record_ids: list[str]) -> QuerySet[Hold, Json]:
+    holds = Hold.objects.filter(target_id__in=record_ids, reason=Hold.Reason.WRITE_CONFLICT)
+    return holds.filter(cleared_at=None).values_list("found", flat=True)
 
 
 def _bases(revision: Revision, earlier: Mapping[str, Revision]) -> list[tuple[str, str]]:
@@ -113,8 +139,12 @@ def _bases(revision: Revision, earlier: Mapping[str, Revision]) -> list[tuple[st
 
 
 def _removed(writes: Sequence[Write]) -> set[str]:
-    revisions = Revision.objects.filter(REMOVED, id__in=[write.revision.id for write in writes])
-    return set(revisions.values_list("id", flat=True))
+    return set(_removed_among([write.revision.id for write in writes]))
+
+
+@compiled
+def _removed_among(revision_ids: list[str]) -> QuerySet[Revision, str]:
+    return Revision.objects.filter(REMOVED, id__in=revision_ids).values_list("id", flat=True)
 
 
 def _current(writes: Sequence[Write]) -> list[Write]:
@@ -144,7 +174,7 @@ def begin_writes(writes: Sequence[Write], live: Mapping[str, Memory]) -> list[Wr
                 record_id=write.record.id,
                 related=[write.operation.id, write.store.id, write.revision.source_revision_id],
                 outcome="pending",
-                approvers=[approval.approver_id for approval in write.revision.approvals.all()],
+                approvers=[approval.approver_id for approval in write.approvals],
                 store=write.store.provider_id,
                 path=write.path,
                 sha256=write.revision.sha256,
@@ -159,12 +189,18 @@ def _place(change: Change, writes: list[Write]) -> None:
     store, room = store_with_room(change.scope) or (None, 0)
     for write in writes[:room]:
         write.record.store = store
-    Record.objects.filter(id__in=[write.record.id for write in writes[:room]]).update(store=store)
+    if store:
+        _set_store([write.record.id for write in writes[:room]], store.id)
     if writes[room:]:
         wait = SET_UP_HELD if set_up_hold(change.scope_id) else WAIT_FOR_STORE
         for write in writes[room:]:
             settle(change, write.operation, wait)
         request_provisioning(change)
+
+
+@compiled_update
+def _set_store(record_ids: list[str], store_id: str) -> Update:
+    return Record.objects.filter(id__in=record_ids), {"store": store_id}
 
 
 def receipt_for(
@@ -217,32 +253,42 @@ def settle_writes(outcomes: Sequence[tuple[Write, Outcome]]) -> None:
                 continue
             if isinstance(outcome, Frozen):
                 # Even of a removed record: its withdrawal has to find the memory.
-                Record.objects.filter(id=write.record.id).update(memory_id=outcome.memory.id)
+                _set_memory(write.record.id, outcome.memory.id)
             if isinstance(outcome, Displaced):
                 _displace(change, write, outcome)
             elif write.revision.id in removed and not isinstance(outcome, Later):
                 finish(change, [write.operation], Operation.State.CANCELLED)
             elif isinstance(outcome, Frozen):
-                receipts.append(_confirm(change, write.revision, outcome))
+                receipts.append(_confirm(change, write, outcome))
                 confirmed.append(write.operation)
             else:
                 settle(change, write.operation, outcome)
-        Receipt.objects.bulk_create(receipts)
+        insert_objects(Receipt, receipts)
         finish(change, confirmed)
-        overtaken = Hold.objects.filter(
-            target_id__in=[each.record_id for each in confirmed],
-            reason__in=(Hold.Reason.STORE_DIFFERS, Hold.Reason.WRITE_CONFLICT),
-            operation=None,
-        )
-        clear_holds(change, overtaken, "stored")
+        if overtaken := _overtaken_holds([each.revision.record_id for each in receipts]):
+            clear_holds(change, Hold.objects.filter(id__in=overtaken), "stored")
 
 
-def _confirm(change: Change, revision: Revision, frozen: Frozen) -> Receipt:
-    Revision.objects.filter(id=revision.id).update(
-        version_id=frozen.memory.version_id, confirmed_at=change.now
-    )
-    approval_id = min(approval.id for approval in revision.approvals.all())
-    return receipt_for(change, revision, frozen, approval_id, None)
+@compiled_update
+def _set_memory(record_id: str, memory_id: str) -> Update:
+    return Record.objects.filter(id=record_id), {"memory_id": memory_id}
+
+
+@compiled
+def _overtaken_holds(record_ids: list[str]) -> QuerySet[Hold, str]:
+    reasons = (Hold.Reason.STORE_DIFFERS, Hold.Reason.WRITE_CONFLICT)
+    holds = Hold.objects.filter(target_id__in=record_ids, reason__in=reasons, operation=None)
+    return holds.filter(cleared_at=None).values_list("id", flat=True)
+
+
+def _confirm(change: Change, write: Write, frozen: Frozen) -> Receipt:
+    _mark_confirmed(write.revision.id, frozen.memory.version_id, change.now)
+    return receipt_for(change, write.revision, frozen, write.approvals[0].id, None)
+
+
+@compiled_update
+def _mark_confirmed(revision_id: str, version_id: str, now: datetime) -> Update:
+    return Revision.objects.filter(id=revision_id), {"version_id": version_id, "confirmed_at": now}
 
 
 def _displace(change: Change, write: Write, why: Displaced) -> None:

@@ -3,6 +3,7 @@
 import secrets
 import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from sqlite3 import Connection
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -15,6 +16,8 @@ def tick(db: Connection) -> int:
     return int(db.execute("SELECT latest FROM clock").fetchone()[0])
 
 
+# Each batch of writes lists its whole store, with two times for each memory.
+@lru_cache(maxsize=4096)
 def stamp(microseconds: int) -> str:
     moment = EPOCH + microseconds * MICROSECOND
     return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")

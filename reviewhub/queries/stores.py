@@ -12,6 +12,7 @@ from reviewhub.models.stores import KeptVersion, StoreState
 from reviewhub.provider.shapes import MemoryVersion
 from reviewhub.queries.access import Access, Right, access_of, is_admin
 from reviewhub.queries.actors import User
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.refusals import NotVisible
 
 NEARLY_FULL = 0.8
@@ -32,14 +33,30 @@ def state_of(store: Store) -> StoreState:
 
 
 def reviewed_stores(scope: Scope) -> QuerySet[Store]:
-    stores = scope.stores.filter(purpose=Store.Purpose.REVIEWED, workspace_id=scope.workspace_id)
-    return stores.filter(state__deleted_at=None).order_by("id")
+    return _reviewed_stores(scope.id, scope.workspace_id)
+
+
+def _reviewed_stores(scope_id: str, workspace_id: str) -> QuerySet[Store]:
+    stores = Store.objects.filter(scope=scope_id, workspace=workspace_id)
+    return stores.filter(purpose=Store.Purpose.REVIEWED, state__deleted_at=None).order_by("id")
+
+
+@compiled
+def _newest_open_store(scope_id: str, workspace_id: str) -> QuerySet[Store]:
+    stores = _reviewed_stores(scope_id, workspace_id)
+    return stores.filter(state__full_at=None, state__closed_at=None).reverse()[:1]
+
+
+@compiled
+def _record_count(store_id: str) -> QuerySet[Record, int]:
+    records = Record.objects.filter(store=store_id).values("store")
+    return records.annotate(count=Count("*")).values_list("count", flat=True)
 
 
 def store_with_room(scope: Scope) -> tuple[Store, int] | None:
     """The scope's newest open store and how many more records it takes, unless it is full."""
-    store = reviewed_stores(scope).filter(state__full_at=None, state__closed_at=None).last()
-    room = settings.STORE_CAPACITY - store.records.count() if store else 0
+    store = next(iter(_newest_open_store(scope.id, scope.workspace_id)), None)
+    room = settings.STORE_CAPACITY - sum(_record_count(store.id)) if store else 0
     return (store, room) if store and room > 0 else None
 
 
