@@ -24,8 +24,8 @@ from reviewhub.actions.removal_log import catch_up_removal_log
 from reviewhub.actions.renewals import queue_renewals
 from reviewhub.actions.retention import erase_overdue
 from reviewhub.jobs.audit import audit_if_due
+from reviewhub.jobs.gathering import run_or_gather
 from reviewhub.jobs.notices import send_notices
-from reviewhub.jobs.runner import run_operation
 from reviewhub.queries.keys import require_latest_keys
 from reviewhub.queues import Queue
 
@@ -76,7 +76,7 @@ def _with_latest_keys(function: Callable[..., object]) -> Callable[..., None]:
 # As before a web request: a thread keeps its connection, unless the database has dropped it.
 task_prerun.connect(lambda **_: close_old_connections(), weak=False)
 
-app.task(name=RUN_OPERATION)(_with_latest_keys(run_operation))
+app.task(name=RUN_OPERATION)(_with_latest_keys(run_or_gather))
 for function, seconds in PERIODIC.items():
     name = f"reviewhub.{function.__name__}"
     queue = Queue.BULK if function in SLOW else Queue.SCHEDULE

@@ -36,6 +36,7 @@ from reviewhub.actions.sources import add_source
 from reviewhub.actions.workspaces import local_workspace
 from reviewhub.broker import RUN_OPERATION
 from reviewhub.formats.message import read_message
+from reviewhub.jobs import gathering
 from reviewhub.jobs.connections import local_api_key
 from reviewhub.models import Entry, Hold, Operation, Person, Proposal, Revision
 from reviewhub.queries.access import Right
@@ -73,6 +74,7 @@ def work(rounds=30):
             return
         pending.update(due_at=timezone.now())
         for operation_id in ids:
+            gathering.pauses.clear()
             tasks.app.tasks[RUN_OPERATION](operation_id)
 
 
