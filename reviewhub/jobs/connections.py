@@ -78,7 +78,9 @@ def _connect_in_process(database: Path) -> "Provider":
     )
 
 
-def each(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | ProviderError]:
+def each(
+    call: Callable[[Item], Result], items: Sequence[Item], threads: int = CALLS_AT_ONCE
+) -> list[Result | ProviderError]:
     """Results in order, a provider's error in place of its result. `call` must not query."""
 
     def attempt(item: Item) -> Result | ProviderError:
@@ -94,7 +96,7 @@ def each(call: Callable[[Item], Result], items: Sequence[Item]) -> list[Result |
     database.inc_thread_sharing()
     try:
         share = partial(connections.__setitem__, DEFAULT_DB_ALIAS, database)
-        with ThreadPoolExecutor(CALLS_AT_ONCE, initializer=share) as pool:
+        with ThreadPoolExecutor(threads, initializer=share) as pool:
             futures = [pool.submit(copy_context().run, attempt, item) for item in items]
         return [future.result() for future in futures]
     finally:

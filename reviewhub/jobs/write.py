@@ -28,6 +28,7 @@ from reviewhub.jobs.inspection import (
     may_exist,
     not_visible,
 )
+from reviewhub.jobs.metering import CALLS_AT_ONCE
 from reviewhub.jobs.outcomes import after_crash, after_error
 from reviewhub.jobs.readback import read_back, retrieve_or_none
 from reviewhub.models import Hold, Operation
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
 
 # Refusals that are about the key or its account, and so say nothing about the store.
 NOT_ABOUT_THE_STORE = (None, 401, 402, 403, 404, 429)
+# More than may call the provider at once, so that calls go on while snapshots are being stored.
+THREADS = 2 * CALLS_AT_ONCE
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ def _advance(items: Sequence[_Item], stage: Callable[[Write, Any], Step]) -> Non
         except Unavailable as error:
             item.step = after_crash(item.write.operation, error)
 
-    each(advance, items)
+    each(advance, items, THREADS)
 
 
 def _begin(items: Sequence[_Item]) -> list[_Item]:
