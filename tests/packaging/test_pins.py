@@ -30,10 +30,19 @@ def test_every_line_is_a_hashed_pin_and_so_names_no_host(name):
     assert [entry for entry in entries(name) if not PIN.fullmatch(entry)] == []
 
 
+def on(python, lines):
+    environment = {"python_version": python, "python_full_version": f"{python}.0"}
+    listed = (Requirement(line.partition("--hash")[0].strip()) for line in lines)
+    return [each for each in listed if not each.marker or each.marker.evaluate(environment)]
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
 @pytest.mark.parametrize("name", WANTED)
-def test_every_dependency_is_pinned_within_its_range(name):
-    pinned = pins(name)
-    for wanted in map(Requirement, WANTED[name]):
+def test_every_dependency_is_pinned_within_its_range(name, python):
+    pinned = [
+        (each.name, pin.version) for each in on(python, entries(name)) for pin in each.specifier
+    ]
+    for wanted in on(python, WANTED[name]):
         versions = [v for package, v in pinned if package == canonicalize_name(wanted.name)]
         assert versions, f"{wanted} is not pinned. Run `make lock`."
         assert all(version in wanted.specifier for version in versions), wanted
