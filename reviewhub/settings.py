@@ -84,7 +84,8 @@ if _database["ENGINE"].endswith("sqlite3"):
     _database["ENGINE"] = "reviewhub.sqlite3"
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
+        # An erasure rewrites the whole file under the write lock, and writers must outwait it.
+        "timeout": 900,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     }
 else:

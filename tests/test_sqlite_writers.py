@@ -5,8 +5,10 @@ from contextlib import suppress
 import pytest
 from django.db import IntegrityError, connection, transaction
 
+from reviewhub.actions.erasures import erase
 from reviewhub.models import Membership, Workspace
-from tests.support.world import at_once
+from reviewhub.models.erasures import Erasure
+from tests.support.world import at_once, work
 
 
 def rename(name):
@@ -46,3 +48,16 @@ def test_no_write_is_lost_among_many(world):
 
     at_once(*[lengthen] * 6)
     assert Workspace.objects.get().name == "x" * 60
+
+
+def test_a_writer_outwaits_the_rewrite_of_a_large_file(world):
+    """The wait is read, since no test may take that long. An erasure shortens it for a moment."""
+    erase(world.owner, world.scope, confirmation="erase this scope")
+    work()
+    assert Erasure.objects.get().finished_at
+
+    def wait_ms():
+        return connection.cursor().execute("PRAGMA busy_timeout").fetchone()[0]
+
+    if connection.vendor == "sqlite":
+        assert [wait_ms(), *at_once(wait_ms)] == [15 * 60_000] * 2
