@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewhub.actions.bulk import insert_objects, insert_rows
-from reviewhub.actions.removal_log import is_logged, note_removals, roles_kept
+from reviewhub.actions.removal_log import is_logged, note_removals, what_is_kept
 from reviewhub.actions.storable import for_journal
 from reviewhub.formats.entry import Header, seal_detail
 from reviewhub.formats.merkle import Frontier, leaf_hash
@@ -92,7 +92,7 @@ def _refuse_if_frozen(scope_ids: set[str]) -> None:
 
 
 def _removal(actor: Actor, event: Event, now: datetime) -> Removal:
-    kept = roles_kept(event.action, event.detail)
+    kept = what_is_kept(event.action, event.detail)
     return Removal(
         now, actor.id, event.action, event.scope_id, event.subject_id, event.related, kept
     )

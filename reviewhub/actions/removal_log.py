@@ -42,7 +42,7 @@ def is_logged(action: str, detail: Mapping[str, Any]) -> bool:
     return action in _LOGGED and (action not in _NUMBERED_BY or detail[_NUMBERED_BY[action]] > 1)
 
 
-def roles_kept(action: str, detail: Mapping[str, Any]) -> tuple[str, ...]:
+def what_is_kept(action: str, detail: Mapping[str, Any]) -> tuple[str, ...]:
     """What the subject is left with: its roles, or its policy as `name=number`."""
     if action == "policy.set":
         return tuple(f"{name}={int(value)}" for name, value in detail.items() if name != "version")
