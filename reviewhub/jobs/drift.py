@@ -12,7 +12,7 @@ from reviewhub.actions.drift import finish_check, note_checked, record_findings
 from reviewhub.actions.leftovers import clear_up_after
 from reviewhub.actions.operations import Later, Stop
 from reviewhub.formats.record import record_path
-from reviewhub.jobs.connections import Item, Result, each
+from reviewhub.jobs.connections import Item, Result, each, provider_for
 from reviewhub.jobs.foreign import ADDED, delete_foreign, foreign_memory
 from reviewhub.jobs.leftovers import look_for_late_copies, remove_erased_snapshots
 from reviewhub.jobs.readback import difference, retrieve_or_none
@@ -31,17 +31,19 @@ HISTORY_LASTS = timedelta(days=29)
 LISTING_LAG = timedelta(minutes=1)
 
 
-def check_drift(provider: "Provider", operation: Operation) -> Later | Stop | None:
-    if "foreign" in operation.plan:
-        finish_check(operation, delete_foreign(provider, operation))
-        return None
+def check_drift(operation: Operation) -> Later | Stop | None:
     scope, gone = operation.scope, None
+    if "foreign" in operation.plan:
+        finish_check(operation, delete_foreign(provider_for(scope.workspace), operation))
+        return None
     if scope.operations.filter(kind=Operation.Kind.MOVE, state=Operation.State.PENDING).exists():
         return Later("Waiting for the scope's move to finish.")
     if scope.erasures.exclude(finished_at=None).exists():
         remove_erased_snapshots(scope.id)
     look_for_late_copies(scope)
     for store in () if scope.withdrawn_at else reviewed_stores(scope).select_related("state"):
+        # Only here, since a withdrawn scope may outlive its workspace's key.
+        provider = provider_for(scope.workspace)
         try:
             archived = provider.stores.retrieve(store.provider_id).archived
         except NotFound:

@@ -119,7 +119,7 @@ def _perform(operations: Sequence[Operation]) -> Later | Stop | None:
         case Operation.Kind.RECONCILE:
             return reconcile(operation)
         case Operation.Kind.CHECK_DRIFT:
-            return check_drift(provider(), operation)
+            return check_drift(operation)
         case Operation.Kind.MOVE:
             return move(operation)
         case Operation.Kind.IMPORT:

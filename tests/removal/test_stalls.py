@@ -14,7 +14,7 @@ from reviewhub.actions.drift import check_now, schedule_drift_checks
 from reviewhub.actions.erasures import erase
 from reviewhub.actions.withdrawals import withdraw_records, withdraw_scope
 from reviewhub.jobs import readback
-from reviewhub.models import Operation
+from reviewhub.models import Operation, Workspace
 from reviewhub.models.erasures import Erasure
 from reviewhub.provider import deadline
 from reviewhub.queries.installation import files, snapshot_folder
@@ -241,6 +241,17 @@ def test_a_withdrawn_scope_is_checked_ever_less_often_and_never_held(world, monk
     assert days == [2, 5, 11, 23, 1_000]
     assert not reasons()
     assert caplog.text.count("waits for the next check") == len(days)
+    caplog.clear()
+
+
+def test_a_withdrawn_scope_is_not_held_once_its_workspaces_key_is_gone(world, monkeypatch, caplog):
+    world.stored()
+    withdraw_scope(world.owner, scope_id=world.scope.id)
+    work()
+    Workspace.objects.update(is_local=False, key_variable="A_KEY_THAT_IS_NOT_SET")
+    assert checked_on(Clock(monkeypatch), 1)
+    assert not reasons()
+    assert "waits for the next check" in caplog.text
     caplog.clear()
 
 
