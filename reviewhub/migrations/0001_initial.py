@@ -1977,14 +1977,11 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
-                ("first_approval_id", reviewhub.models.fields.IdField(max_length=40)),
-                ("last_approval_id", reviewhub.models.fields.IdField(max_length=40)),
                 ("envelope", models.BinaryField()),
                 ("replaced_at", models.DateTimeField(null=True)),
                 (
                     "scope",
                     models.ForeignKey(
-                        db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="extensions",
                         to="reviewhub.scope",
@@ -2627,12 +2624,6 @@ class Migration(migrations.Migration):
             model_name="grant",
             constraint=models.UniqueConstraint(
                 fields=("token", "scope"), name="one_grant_per_scope"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="extension",
-            index=models.Index(
-                fields=["scope", "replaced_at", "last_approval_id"], name="extensions_live"
             ),
         ),
         migrations.AddConstraint(

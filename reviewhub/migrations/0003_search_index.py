@@ -18,8 +18,9 @@ INDEX = {
     ],
     "postgresql": [
         # Every search reads the list of pending insertions, so it is kept short.
-        "CREATE INDEX search_index ON reviewhub_searchentry"
-        " USING gin (array_to_tsvector(string_to_array(terms, ' ')))"
+        # The added term is the entry's age: see `queries/search.py`.
+        "CREATE INDEX search_index ON reviewhub_searchentry USING gin (array_to_tsvector("
+        "array_append(string_to_array(terms, ' '), '_' || (id / 8192)::text)))"
         " WITH (gin_pending_list_limit = 1024)",
     ],
 }
