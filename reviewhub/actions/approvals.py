@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewhub.actions.acceptance import accept_signed
@@ -16,7 +17,7 @@ from reviewhub.actions.passkeys import Ticket, assertions_of, read_touch, reques
 from reviewhub.formats.digests import sha256_hex
 from reviewhub.formats.dsse import InvalidSignature, open_envelope, sign_envelope
 from reviewhub.formats.statements import ApprovalStatement
-from reviewhub.models import Approval, Record, Revision, Scope
+from reviewhub.models import Approval, Record, Revision, Scope, Workspace
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import User
 from reviewhub.queries.candidates import (
@@ -26,6 +27,7 @@ from reviewhub.queries.candidates import (
     reviewable_by_id,
     what_changed,
 )
+from reviewhub.queries.compiled import compiled
 from reviewhub.queries.installation import keys
 from reviewhub.queries.keys import signing_key
 from reviewhub.queries.passkeys import has_passkey
@@ -89,7 +91,7 @@ def approve(
 
 def ask_for_touch(user: User, *, scope_id: str, tokens: Sequence[str]) -> dict[str, Any]:
     """The challenge for the statements that `approve` would now sign. Changes nothing."""
-    scope, _ = find(user, Scope.objects.select_related("workspace"), scope_id, Right.DECIDE)
+    scope, _ = find(user, Scope.objects.all(), scope_id, Right.DECIDE)
     now = timezone.now()
     _, unsigned = _as_shown(user, scope, tokens, now)
     if not unsigned:
@@ -231,6 +233,11 @@ def _freeze(scope: Scope, candidate: Candidate, revision_id: str) -> Revision:
     )
 
 
+@compiled
+def _if_local(workspace_id: str) -> QuerySet[Workspace, bool]:
+    return Workspace.objects.filter(id=workspace_id).values_list("is_local", flat=True)
+
+
 def _statement(user: User, scope: Scope, approval: Approval, nonce: str) -> ApprovalStatement:
     revision = approval.revision
     proposal = revision.proposal
@@ -249,7 +256,7 @@ def _statement(user: User, scope: Scope, approval: Approval, nonce: str) -> Appr
         source_revision_id=source.id,
         source_sha256=source.sha256,
         workspace_id=scope.workspace_id,
-        local=scope.workspace.is_local,
+        local=any(_if_local(scope.workspace_id)),
         consumers=tuple(approval.permission.consumers),
         fresh_seconds=int((revision.expires_at - revision.checked_at).total_seconds()),
         replaces_sha256=proposal.replaces.sha256 if proposal.replaces else None,

@@ -93,9 +93,17 @@ class _Statement:
 
     def fetch(self, values: list[Any]) -> list[Any]:
         """Django still makes the rows, so joins, conversions and prefetches work as ever."""
+        connection = connections[DEFAULT_DB_ALIAS]
+        with connection.cursor() as cursor:
+            cursor.execute(*self.filled(values))
+            found = cursor.fetchall()
+        if not found:
+            return []
         rows, query, compiler = map(_twin, (self.rows, self.rows.query, self.compiler))
-        compiler.connection = connections[DEFAULT_DB_ALIAS]
-        compiler.as_sql = lambda: self.filled(values)
+        compiler.connection = connection
+        if compiler.has_extra_select:
+            found = [each[: compiler.col_count] for each in found]
+        compiler.execute_sql = lambda *_, **__: [found]
         compiler.get_converters = lambda _: self.converters
         query.get_compiler = lambda *_, **__: compiler
         rows._query = query

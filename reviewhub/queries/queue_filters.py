@@ -1,7 +1,7 @@
 """A view of the queue: which proposals, in which order."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import urlencode
@@ -44,7 +44,7 @@ class Filter:
 
     @cached_property
     def query(self) -> str:
-        given = urlencode({name: value for name, value in asdict(self).items() if value})
+        given = urlencode([(f.name, v) for f in fields(self) if (v := getattr(self, f.name))])
         return f"?{given}" if given else ""
 
     @property

@@ -37,4 +37,6 @@ class Navigation:
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
     user = signed_in(request)
-    return {"nav": Navigation(user, request.path.split("/")[1])} if user else {}
+    if user is None:
+        return {}
+    return {"user": user.person, "nav": Navigation(user, request.path.split("/")[1])}

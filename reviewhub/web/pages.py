@@ -46,7 +46,10 @@ def user_of(request: HttpRequest, person: Person) -> User:
 
 def signed_in(request: HttpRequest) -> User | None:
     person = getattr(request, "user", None)
-    return user_of(request, person) if isinstance(person, Person) else None
+    if not isinstance(person, Person):
+        return None
+    # Out of Django's lazy proxy, which slows every later look at it.
+    return user_of(request, getattr(person, "_wrapped", person))
 
 
 def page(*methods: str) -> Callable[[View], View]:

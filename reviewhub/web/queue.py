@@ -29,7 +29,8 @@ ASSIGNEES = {ME: "Me", NOBODY: "Nobody"}
 
 
 def filter_of(request: HttpRequest) -> Filter:
-    asked = request.GET
+    if not (asked := request.GET):
+        return Filter()
 
     def one_of(name: str, values: Iterable[str]) -> str:
         return next((each for each in values if each == asked.get(name)), "")

@@ -57,7 +57,8 @@ class DecisionForm(Form):
 
 @page("GET", "POST")
 def review(request: HttpRequest, user: User, proposal_id: str) -> HttpResponse:
-    form = DecisionForm.of(request)
+    # The page draws its own fields.
+    form = (DecisionForm if request.method == "POST" else Form).of(request)
     if form.is_bound:
         decided, _ = only(user, _bare(proposal_id), Right.REVIEW)
         if form.is_valid() and decided.source_revision_id:
