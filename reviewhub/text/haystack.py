@@ -1,16 +1,14 @@
 """Exact search for many needles in one long text, without reading all of it for each."""
 
 from array import array
-from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
 # The text is indexed in blocks of this size. A needle twice as long covers one wherever it lies.
 _BLOCK = 16
 # Below these, `str.find` is quicker than making and using the index.
-_LONG_TEXT, _MANY_SEARCHES = 500_000, 200
+_LONG_TEXT, _MANY_SEARCHES = 100_000, 100
 _COMMON = 32
-_LOW = 2**32 - 1
 
 
 def find_all(text: str, needle: str, start: int = 0) -> Iterator[int]:
@@ -29,29 +27,30 @@ class Haystack:
         self._searches += 1
         if len(self.text) < _LONG_TEXT or self._searches < _MANY_SEARCHES:
             return find_all(self.text, needle)
-        candidates = []
+        last, earlier = self._chains
+        found = []
+        # Wherever the needle lies, a block of the text begins at one of these places in it.
         for shift in range(_BLOCK):
-            if (some := self._candidates(needle, shift)) is None:
+            for inside in range(shift, len(needle) - _BLOCK + 1, _BLOCK):
+                block, tries = last[hash(needle[inside : inside + _BLOCK]) % len(last)], _COMMON
+                while block >= 0 and tries:
+                    start = block * _BLOCK - inside
+                    if start >= 0 and self.text.startswith(needle, start):
+                        found.append(start)
+                    block, tries = earlier[block], tries - 1
+                if block < 0:
+                    break
+            else:
+                # The needle is too short, or all its blocks are common.
                 return find_all(self.text, needle)
-            candidates += some
-        return (at for at in sorted(candidates) if at >= 0 and self.text.startswith(needle, at))
-
-    def _candidates(self, needle: str, shift: int) -> list[int] | None:
-        """The starts at which a block would begin `shift` characters in. None for too many."""
-        for inside in range(shift, len(needle) - _BLOCK + 1, _BLOCK):
-            key = _key(needle[inside : inside + _BLOCK])
-            first = bisect_left(self._blocks, key)
-            last = bisect_left(self._blocks, key + _LOW, first)
-            if last - first < _COMMON:
-                return [(each & _LOW) - inside for each in self._blocks[first:last]]
-        return None
+        return iter(sorted(set(found)))
 
     @cached_property
-    def _blocks(self) -> "array[int]":
-        """Each is a block's key plus its place."""
-        text, places = self.text, range(0, len(self.text), _BLOCK)
-        return array("Q", sorted(_key(text[at : at + _BLOCK]) + at for at in places))
-
-
-def _key(block: str) -> int:
-    return (hash(block) & _LOW) << 32
+    def _chains(self) -> tuple["array[int]", "array[int]"]:
+        """The last block with each hash, and the one before each. Far smaller than a dict."""
+        last, earlier = array("i", [-1]) * (len(self.text) // 4), array("i")
+        for block, at in enumerate(range(0, len(self.text), _BLOCK)):
+            slot = hash(self.text[at : at + _BLOCK]) % len(last)
+            earlier.append(last[slot])
+            last[slot] = block
+        return last, earlier
