@@ -6,6 +6,7 @@ It waits first, if its source revision is only staged or an owner has yet to ack
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet
 
@@ -180,9 +181,10 @@ def _settle_record(change: Change, revision: Revision) -> None:
 
 
 @compiled
-def _rivals(record_ids: Collection[str], fingerprints: Collection[str]) -> QuerySet[Proposal, str]:
+def _rivals(record_ids: Collection[str], fingerprints: Collection[str]) -> QuerySet[Proposal, Any]:
+    """Decided ones too, or old statistics could make the planner read every open proposal."""
     same = Q(record_key__in=record_ids) | Q(fingerprint__in=fingerprints, replaces=None)
-    return Proposal.objects.filter(same, decided_at=None).values_list("id", flat=True)
+    return Proposal.objects.filter(same).values_list("id", "decided_at")
 
 
 def _outdate_rivals(change: Change, revisions: Sequence[Revision]) -> None:
@@ -190,7 +192,7 @@ def _outdate_rivals(change: Change, revisions: Sequence[Revision]) -> None:
     heads = {each.record_id: each for each in revisions}
     claims = {each.proposal.fingerprint for each in revisions}
     ended, edits = [], []
-    for rival in reviewable_by_id(_rivals(heads, claims)):
+    for rival in reviewable_by_id([key for key, decided in _rivals(heads, claims) if not decided]):
         head = heads.get(rival.record_key)
         is_edit = rival.purpose == Proposal.Purpose.UPDATE and rival.cited.number
         if head and is_edit and head.proposal.record_status == "active":

@@ -51,3 +51,11 @@ def insert_objects(model: type[Model], objects: Sequence[Model]) -> None:
     insert_rows(model, names, list(zip(*columns, strict=True)))
     for each in objects:
         each._state.adding, each._state.db = False, DEFAULT_DB_ALIAS
+
+
+def refresh_statistics(*models: type[Model]) -> None:
+    """After many inserts. Until autovacuum comes by, PostgreSQL would plan for the old sizes."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(m._meta.db_table for m in models)}")

@@ -9,13 +9,16 @@ from pathlib import Path
 from django.db import connection
 from django.db.models import Q
 
+from reviewhub.actions.bulk import refresh_statistics
 from reviewhub.actions.change import CHUNK, scope_change
 from reviewhub.actions.drafting import Draft, Drafter
 from reviewhub.actions.evidence import unsourced
 from reviewhub.actions.import_rows import save_rows
 from reviewhub.actions.indexing import prepare
 from reviewhub.jobs.rule_files import RuleFile
-from reviewhub.models import Proposal, Scope, SourceRevision
+from reviewhub.models import Entry, Proposal, Scope, SourceRevision
+from reviewhub.models.journal import Mention
+from reviewhub.models.search import ClaimKey, SearchEntry
 from reviewhub.queries.access import Right, find
 from reviewhub.queries.actors import Actor
 from reviewhub.queries.batches import batched
@@ -29,6 +32,7 @@ from reviewhub.text.importers.read import BadRow, Row, read_file
 
 # SQLite has one writer and no queue: a waiting one gets in only if it looks while the lock is free.
 _FREE_PER_HELD = 0.5
+_MANY_ROWS = 2_000
 
 Note = Callable[[Sequence[Outcome]], None]
 
@@ -91,6 +95,8 @@ class Importer:
                 note(outcomes)
             free_until = time.monotonic() + (time.monotonic() - locked) * _FREE_PER_HELD
             yield outcomes
+        if self.reading.total >= _MANY_ROWS:
+            refresh_statistics(Proposal, ClaimKey, SearchEntry, Entry, Mention)
 
     def _prepared(self, rows: Sequence[Row | BadRow], *, saving: bool) -> list[Outcome]:
         names = [row.source if isinstance(row, Row) else "" for row in rows]

@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from django.db import connection
 
 from reviewhub.actions.decisions import reject
 from reviewhub.actions.drafting import Draft
@@ -163,3 +164,12 @@ def test_a_contributor_gives_evidence_only_to_their_own_claims(world, tmp_path):
         for step in (Importer.preview, Importer.run):
             importer = Importer(actor, world.scope.id, path, "claims.csv")
             assert results(summary(step(importer))) == expected
+
+
+@pytest.mark.postgres
+def test_a_large_import_tells_the_planner_its_size(run, monkeypatch):
+    monkeypatch.setattr(importing, "_MANY_ROWS", 300)
+    run("claim\n" + "".join(f"Customer {number} pays monthly.\n" for number in range(300)))
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT reltuples FROM pg_class WHERE relname = 'reviewhub_proposal'")
+        assert cursor.fetchone() == (300,)
