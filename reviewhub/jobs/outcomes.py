@@ -22,8 +22,8 @@ logger = logging.getLogger(__name__)
 LONGEST_RETRY_AFTER = timedelta(minutes=10)
 MAX_CRASHES = 8
 MAX_TRIES = 4
-# A write is free and safe to repeat, and one crash costs every record of its batch a try.
-MAX_WRITE_TRIES = 8
+# These cost nothing to repeat, and holding one holds a whole batch, or a whole scope.
+FREE_TO_REPEAT, MAX_FREE_TRIES = (Operation.Kind.WRITE, Operation.Kind.PROVISION), 8
 
 
 def after_error(error: ProviderError, *, of_write: bool = False) -> Later | Stop:
@@ -60,7 +60,7 @@ def before_repeating(operation: Operation) -> Later | Stop | None:
     if left > timedelta(0):
         note = "The provider's reply was lost. Checking whether the request took effect."
         return Later(note, min(left, settings.QUIET_PERIOD / 3))
-    most = MAX_WRITE_TRIES if operation.kind == Operation.Kind.WRITE else MAX_TRIES
+    most = MAX_FREE_TRIES if operation.kind in FREE_TO_REPEAT else MAX_TRIES
     if operation.tries >= most:
         return Stop(
             Hold.Reason.OUTCOME_UNKNOWN,

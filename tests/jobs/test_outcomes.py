@@ -115,7 +115,7 @@ def test_a_refusal_or_the_last_try_holds_until_retried(world, job, fault, reason
     work()
     held = reasons()
     assert set(held) == {reason}
-    if reason == "outcome_unknown" and "/memories" in job.route:
+    if reason == "outcome_unknown" and (isinstance(job, Provisioning) or "/memories" in job.route):
         tries = 8
     assert world.provider.count("POST", job.route) == tries * len(held)
     world.provider.reset()
