@@ -145,6 +145,7 @@ def _prepare(
     user: User, scope: Scope, candidates: list[Candidate], ticket: Ticket
 ) -> list[_Signing]:
     """The same ticket gives the same statements for as long as nothing that they name changes."""
+    [local] = _is_local(scope.workspace_id)
     signings = []
     for candidate in candidates:
         approval_id, revision_id, nonce = ticket.drawn[candidate.proposal.id]
@@ -163,7 +164,7 @@ def _prepare(
                 permission=candidate.permission,
                 approved_at=ticket.issued_at,
             )
-            payload = _statement(user, scope, approval, nonce).encode()
+            payload = _statement(user, scope, approval, nonce, local=local).encode()
         signings.append(_Signing(candidate, revision, approval, payload))
     return signings
 
@@ -234,11 +235,13 @@ def _freeze(scope: Scope, candidate: Candidate, revision_id: str) -> Revision:
 
 
 @compiled
-def _if_local(workspace_id: str) -> QuerySet[Workspace, bool]:
+def _is_local(workspace_id: str) -> QuerySet[Workspace, bool]:
     return Workspace.objects.filter(id=workspace_id).values_list("is_local", flat=True)
 
 
-def _statement(user: User, scope: Scope, approval: Approval, nonce: str) -> ApprovalStatement:
+def _statement(
+    user: User, scope: Scope, approval: Approval, nonce: str, *, local: bool
+) -> ApprovalStatement:
     revision = approval.revision
     proposal = revision.proposal
     source = proposal.cited
@@ -256,7 +259,7 @@ def _statement(user: User, scope: Scope, approval: Approval, nonce: str) -> Appr
         source_revision_id=source.id,
         source_sha256=source.sha256,
         workspace_id=scope.workspace_id,
-        local=any(_if_local(scope.workspace_id)),
+        local=local,
         consumers=tuple(approval.permission.consumers),
         fresh_seconds=int((revision.expires_at - revision.checked_at).total_seconds()),
         replaces_sha256=proposal.replaces.sha256 if proposal.replaces else None,
