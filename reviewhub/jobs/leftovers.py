@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from reviewhub.actions.change import CHUNK
 from reviewhub.actions.leftovers import clear_up_after, finish_erasing_again
 from reviewhub.formats.digests import SHA256_HEX
-from reviewhub.formats.record import record_path
+from reviewhub.formats.record import RECORDS_PREFIX, record_path
 from reviewhub.jobs.connections import provider_for
 from reviewhub.jobs.redaction import erase_from_store, stores_of
 from reviewhub.models import Operation, Revision, Scope, Store
@@ -45,7 +45,7 @@ def look_for_late_copies(scope: Scope) -> None:
         stores = stores.exclude(workspace=scope.workspace_id)
     for store in stores.select_related("workspace"):
         try:
-            listed = provider_for(store.workspace).memories.list(store.provider_id, "/records/")
+            listed = provider_for(store.workspace).memories.list(store.provider_id, RECORDS_PREFIX)
             named = [(PurePosixPath(each.path).stem, each.path) for each in listed]
         except Refused as refusal:
             # Such a store or its key may be gone for good, so nobody could clear a hold.
