@@ -74,12 +74,13 @@ class Chain:
 
 def chains_of(record_id: str) -> list[Chain]:
     """Newest first, in a number of queries that does not depend on how many there are."""
-    revisions = _revisions(record_id)
-    holds = list(Hold.objects.filter(target_id=record_id, cleared_at=None).order_by("id"))
+    # Before the receipts and holds, or a write that ended in between would be in none of them.
     writes = Operation.objects.filter(
         record_id=record_id, kind=Operation.Kind.WRITE, state=Operation.State.PENDING
     )
     writing = {write.revision_id: write for write in writes}
+    revisions = _revisions(record_id)
+    holds = list(Hold.objects.filter(target_id=record_id, cleared_at=None).order_by("id"))
     latest = _latest_runs(record_id)
     wanted = {each for ids in latest.values() for each in ids}
     wanted |= {each for row in revisions for each in (row.deciding_run, row.last_supply) if each}
